@@ -27,6 +27,7 @@ func (s Status) Answered() bool { return s == Optimal || s == Feasible }
 type Config struct {
 	Format int    `json:"format"`
 	App    string `json:"app,omitempty"`
+	Basis  Basis  `json:"basis,omitzero"`
 	Status Status `json:"status"`
 	Costs
 	Bound    Money  `json:"bound"`

@@ -19,6 +19,7 @@ type Run struct {
 
 	Aliases []string             // further names that the component is found under
 	Uses    []string             // the components whose names must resolve
+	Follows []string             // the components whose addresses it looks up only as it starts, so that it is replaced with them
 	After   map[string]Condition // by component: what it must reach before this one starts
 
 	Job         bool   // runs to its end
@@ -54,11 +55,11 @@ type Container struct {
 
 // Secret says where a value is read when deploying. One of Env, File, Template and Platform is set.
 type Secret struct {
-	Env      string // a variable of the operator's environment
-	File     string // a path, already joined to the folder of the file that names it
-	Template string // a text in which each ${NAME} is a variable of the operator's environment, and $$ is $
-	Platform string // a secret that the platform has already
-	Key      string // within Platform; empty for all of it
+	Env      string `json:"env,omitempty"`      // a variable of the operator's environment
+	File     string `json:"file,omitempty"`     // a path, already joined to the folder of the file that names it
+	Template string `json:"template,omitempty"` // a text in which each ${NAME} is a variable of the operator's environment, and $$ is $
+	Platform string `json:"platform,omitempty"` // a secret that the platform has already
+	Key      string `json:"key,omitempty"`      // within Platform; empty for all of it
 }
 
 // Endpoint is a port of the instance alone, which other instances reach under the component's name.

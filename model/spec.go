@@ -13,6 +13,7 @@ type Spec struct {
 	Components []Component // indexed by TypeID
 	Rules      []*Rule
 	Catalogs   []Catalog
+	Deploy     Deploy
 }
 
 // Resource is something that machines have and instances use up.
@@ -126,6 +127,7 @@ func NewSpec(app string) *Spec {
 		App:        app,
 		Resources:  []Resource{{"cpu", Millicores}, {"memory", Bytes}, {"disk", Bytes}, {"gpu", Pieces}},
 		Components: []Component{{Name: "Component", Abstract: true}},
+		Deploy:     DefaultDeploy(),
 	}
 }
 

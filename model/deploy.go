@@ -1,0 +1,71 @@
+package model
+
+import "time"
+
+// The labels of an offer that say where its machines are. A machine with neither SSHLabel nor
+// DistrictLabel stands for the operator's own Docker engine.
+const (
+	SSHLabel      = "ssh"             // an own server, as [user@]host[:port] or a name in ~/.ssh/config
+	HostKeyLabel  = "host_key"        // its public key or SHA256 fingerprint, in place of known_hosts
+	PublicLabel   = "public_address"  // where clients and other networks reach it, if not at its SSH address
+	PrivateLabel  = "private_address" // where the servers of its network reach it
+	NetworkLabel  = "network"         // servers with the same text share a private network
+	DistrictLabel = "district"        // a cloud account and region
+	ZoneLabel     = "zone"
+	RootDiskLabel = "root_disk"
+)
+
+// Deploy holds the settings of deployment, with the defaults filled in. Solving does not read it.
+type Deploy struct {
+	Platform   string        `json:"platform"`
+	ProxyImage string        `json:"proxy_image"`     // HAProxy, which fronts every public port
+	TLSImage   string        `json:"tls_image"`       // Caddy, which ends HTTPS for domains
+	ACME       string        `json:"acme,omitempty"`  // the directory that certificates come from, if not Caddy's own choice
+	Email      string        `json:"email,omitempty"` // given to it
+	Entry      string        `json:"entry,omitempty"` // the own server's offer, or the district, that takes public traffic
+	Drain      time.Duration `json:"drain"`           // the longest that an old instance is given for its open connections
+	Patience   time.Duration `json:"patience"`        // the longest wait for health, a job, a pull or a machine
+
+	Operators     []string   `json:"operators,omitempty"` // the prefixes that SSH admits on cloud machines
+	Keys          []string   `json:"keys,omitempty"`      // public keys that may log in there, beside the operator's
+	ExtraMachines int        `json:"extra_machines"`      // rented at once beyond the larger of the old and the new count
+	DNSHook       []string   `json:"dns_hook,omitempty"`  // a program that points the public names at a new address
+	State         string     `json:"state,omitempty"`     // s3://bucket/prefix, or empty for a folder beside the spec
+	Districts     []District `json:"districts,omitempty"`
+}
+
+// DefaultDeploy is what a spec gets that says nothing.
+func DefaultDeploy() Deploy {
+	return Deploy{
+		Platform: "swarm", ProxyImage: "haproxy:3.2-alpine", TLSImage: "caddy:2.10-alpine",
+		Drain: 30 * time.Second, Patience: 10 * time.Minute, ExtraMachines: 2,
+	}
+}
+
+// District is a region of one cloud account. It holds no credentials.
+type District struct {
+	Name     string `json:"name"`
+	Cloud    string `json:"cloud"`              // "aws" or "openstack"
+	Account  string `json:"account,omitempty"`  // an AWS profile, or an entry of clouds.yaml
+	Region   string `json:"region,omitempty"`   // empty for the account's own
+	Network  string `json:"network,omitempty"`  // an existing one to use, by id or name; empty to make one
+	Range    string `json:"range"`              // the private addresses of a network that is made
+	External string `json:"external,omitempty"` // the network of public addresses, where there are several
+	Image    string `json:"image,omitempty"`    // by id or name; empty for the newest Debian 12
+	User     string `json:"user,omitempty"`     // to log in as; empty for the one that is made
+
+	DiskPrice    Money `json:"disk_price,omitempty"`    // of a GiB of volume, a month
+	AddressPrice Money `json:"address_price,omitempty"` // of the public address, a month
+	At           Pos   `json:"-"`
+}
+
+// District returns the district of that name, or nil.
+func (d *Deploy) District(name string) *District {
+	return find(d.Districts, func(d *District) bool { return d.Name == name })
+}
+
+// Basis names the state of a deployment that a configuration was made from.
+type Basis struct {
+	Deployment string `json:"deployment"` // its id
+	Serial     int    `json:"serial"`
+}
