@@ -62,6 +62,8 @@ type Cluster interface {
 	// removes from it all of the deployment but its volumes. A machine that is no member is lost, and
 	// is only forgotten by the others.
 	Leave(ctx context.Context, machine string, staying []string) error
+	// Claim makes a machine answer at a second address of its private network, now and after a reboot.
+	Claim(ctx context.Context, machine string, address netip.Addr) error
 }
 
 // Runner runs copies of units.
