@@ -66,6 +66,7 @@ type Request struct {
 	Name  string        // a DNS label, unique in the deployment
 	Offer model.Machine // its Offer is the cloud's type; its labels may give the zone, the arch and the root disk
 	Keys  []string      // that may log in, as lines of authorized_keys
+	User  string        // that they log in as; a driver fills it in from its district, and empty is DefaultUser
 }
 
 // Machine is a machine that the cloud reports.
