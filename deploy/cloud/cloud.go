@@ -47,6 +47,8 @@ type Cloud interface {
 	// Point leads the lasting address, which it gets if there is none, to the machine's Spare one. The
 	// machine keeps its own public address.
 	Point(ctx context.Context, machine string) (netip.Addr, error)
+	// Release gives up the lasting address.
+	Release(ctx context.Context) error
 
 	// Clear deletes the lasting address, the firewall and a network that Prepare made. No machine is left
 	// when it is called. Disks stay.
