@@ -8,9 +8,11 @@ type Node struct {
 	Copies  []Copy
 	Volumes []Stored
 	Gates   []Served // those that are open here
-	Held    bool     // some names are still steered by an apply that did not end
-	Serial  int      // of the record that it keeps, or 0
-	Others  []string // the ids of other deployments that have this one's app and name
+	// GateFault says how the proxies themselves differ from the settings, if serving again would mend it.
+	GateFault string
+	Held      bool     // some names are still steered by an apply that did not end
+	Serial    int      // of the record that it keeps, or 0
+	Others    []string // the ids of other deployments that have this one's app and name
 }
 
 // Copy is one revision of a unit on one machine. While an instance is replaced it has two.

@@ -1,0 +1,164 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"consolas/deploy/work"
+)
+
+// ready reports whether only room keeps the task from starting.
+func (t *task) ready() bool { return !t.started() && t.waiting <= 0 && t.on.usable }
+
+// inTheWay lists the running copies that must stop before the task starts, wherever there is room.
+func (t *task) inTheWay() (olds []*old) {
+	if t.stopsFirst() {
+		olds = slices.Clone(t.olds)
+	}
+	for _, d := range t.data {
+		if d.moves() {
+			olds = append(olds, d.users...)
+		}
+	}
+	seen := map[*old]bool{}
+	return slices.DeleteFunc(olds, func(o *old) bool {
+		repeated := seen[o]
+		seen[o] = true
+		return repeated || !o.Runs()
+	})
+}
+
+func (p *planner) tryStart(t *task) {
+	if !t.ready() {
+		return
+	}
+	first := t.inTheWay()
+	here := slices.DeleteFunc(slices.Clone(first), func(o *old) bool { return o.on != t.on })
+	placed := t.exists != nil && t.exists.Runs()
+	if !placed && !t.on.fits(t.Needs, t.Ports, here...) {
+		p.block(t.on)
+		return
+	}
+	// All that can be done while the old copy serves is done before it stops.
+	after := slices.Concat(p.providers(t), p.addDisks(t), []int{p.fetch(t, t.on), t.on.portsFree})
+	if len(first) > 0 {
+		if before := p.rolling[t.Component]; before != nil {
+			after = append(after, before.up)
+		}
+		p.rolling[t.Component] = t
+		for _, o := range first {
+			p.stopOld(o, Step{Do: Stop, Reason: whyFirst(t, o), Interrupts: o.Phase == work.Healthy && !o.Job}, slices.Concat(after, t.on.spent)...)
+		}
+	}
+	for _, o := range t.olds {
+		after = append(after, o.stop)
+	}
+	after = append(after, p.moveData(t, after)...)
+	if !placed {
+		after = append(after, t.on.take(t.Needs, t.Ports)...)
+	}
+	t.start = p.add(Step{Do: Start, Instance: t.Instance, Machine: t.on.ID, Copy: t.id, Followed: t.followed, Reason: t.reason}, after...)
+	p.isUp(t, t.start)
+	p.settleAll(t.Volumes)
+}
+
+func whyFirst(t *task, o *old) string {
+	switch {
+	case o.Instance != t.Instance:
+		return fmt.Sprintf("it shares data with %q, which moves", t.Instance)
+	case o.Job:
+		return "two runs of a job must not overlap"
+	}
+	return "it keeps data, so it stops before its successor starts"
+}
+
+func (p *planner) providers(t *task) (steps []int) {
+	for _, g := range t.waits {
+		steps = append(steps, p.standsFor(g))
+	}
+	return steps
+}
+
+func (p *planner) fetch(t *task, m *machine) int {
+	return p.add(Step{Do: Fetch, Instance: t.Instance, Machine: m.ID}, m.joined, p.fenced)
+}
+
+// tryRemove removes an old copy once nothing needs it.
+func (p *planner) tryRemove(o *old) {
+	if o.removed() {
+		return
+	}
+	after := []int{o.stop}
+	if t := o.next; t != nil {
+		// A copy that does not run is kept as the way back.
+		if t.up == none || t.up == o.born || !o.Runs() && !t.started() {
+			return
+		}
+		after = append(after, t.up)
+	}
+	if o.Runs() {
+		steps, all := p.usersGone(o)
+		heirs := p.heirs(o)
+		if !all || slices.ContainsFunc(heirs, func(g *group) bool { return g.left > 0 }) {
+			return
+		}
+		after = append(after, steps...)
+		for _, g := range heirs {
+			after = append(after, p.standsFor(g))
+		}
+	}
+	p.stopOld(o, Step{Do: Remove, Reason: whyRemoved(o)}, after...)
+}
+
+func whyRemoved(o *old) string {
+	switch {
+	case o.born != none:
+		return "it only stood in"
+	case o.next != nil:
+		return "its successor is healthy"
+	case o.stays:
+		return "it is left from an earlier apply"
+	}
+	return "the configuration no longer has it"
+}
+
+// stopOld adds a Stop or a Remove, and wakes what waited for it.
+func (p *planner) stopOld(o *old, s Step, after ...int) {
+	s.Instance, s.Machine, s.Copy = o.Instance, o.on.ID, o.ID
+	step := p.add(s, append(after, o.born, o.on.joined)...)
+	if o.Runs() {
+		for _, name := range p.clings(o) {
+			d := p.dialled[name]
+			if d.left, d.stops = d.left-1, append(d.stops, step); d.left == 0 {
+				p.woken = append(p.woken, d.waiters...)
+			}
+		}
+		if o.Phase == work.Healthy {
+			p.count(o.bears(), -1)
+		}
+		o.Phase, o.stop = work.Stopped, step
+		o.on.give(step, o.Needs, o.Ports)
+		p.roomy = append(p.roomy, o.on)
+		p.wakeTasks(o.on)
+	}
+	if s.Do == Remove {
+		o.remove = step
+		p.letGo(o.on, step)
+		p.settleAll(o.Volumes)
+	} else {
+		p.wake(func() { p.tryRemove(o) })
+	}
+}
+
+func (p *planner) wakeTasks(m *machine) {
+	if m.awake {
+		return
+	}
+	m.awake = true
+	p.wake(func() {
+		m.awake, m.tasks = false, slices.DeleteFunc(m.tasks, (*task).started)
+		for _, t := range m.tasks {
+			p.tryStart(t)
+		}
+	})
+}

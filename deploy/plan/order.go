@@ -1,0 +1,209 @@
+package plan
+
+import (
+	"slices"
+)
+
+// groupKey names the tasks that bear a name. Those that only move count if all is set.
+type groupKey struct {
+	name string
+	all  bool
+}
+
+// group is tasks that others wait for.
+type group struct {
+	tasks   []*task
+	left    int   // not up yet
+	ups     []int // of the others
+	step    int   // stands for ups, once it is asked for
+	waiters []func()
+}
+
+// dialled is a name that old copies dial, and that no new copy will answer for them.
+type dialled struct {
+	left    int   // old copies that still run
+	stops   []int // of the others
+	step    int
+	waiters []func()
+}
+
+// order works out who waits for whom.
+func (p *planner) order() {
+	for _, t := range p.tasks {
+		for _, name := range p.namesOf(t) {
+			p.enter(t, groupKey{name, true})
+			if !t.moves {
+				p.enter(t, groupKey{name, false})
+			}
+		}
+	}
+	for _, t := range p.tasks {
+		t.waits = slices.Concat(p.lookUp(t.Follows, true), p.lookUp(slices.Concat(t.After, t.Links, t.Uses), false))
+	}
+	// What dials in a ring has to start together, unless the spec says which comes first.
+	p.cutRings(func(t *task, g *group) bool { return slices.Contains(p.lookUp(t.After, false), g) })
+	p.cutRings(func(*task, *group) bool { return false })
+	for _, t := range p.tasks {
+		t.waiting = len(t.waits)
+		for _, g := range t.waits {
+			g.waiters = append(g.waiters, func() {
+				t.waiting--
+				p.tryStart(t)
+			})
+		}
+	}
+	for _, o := range p.olds {
+		p.watch(o)
+	}
+	for _, o := range p.olds {
+		p.awaitUsers(o)
+	}
+}
+
+func (p *planner) namesOf(t *task) []string { return bears(t.Names, t.Component, p.backs[t.Instance]) }
+
+func (p *planner) enter(t *task, key groupKey) {
+	g := p.groups[key]
+	if g == nil {
+		g = &group{step: none}
+		p.groups[key] = g
+	}
+	g.tasks, g.left, t.joins = append(g.tasks, t), g.left+1, append(t.joins, g)
+}
+
+func (p *planner) lookUp(names []string, all bool) (groups []*group) {
+	for _, name := range names {
+		if g := p.groups[groupKey{name, all}]; g != nil {
+			groups = append(groups, g)
+		}
+	}
+	return groups
+}
+
+// standsFor returns a step after which those of the group that are up so far are so.
+func (p *planner) standsFor(g *group) int {
+	if g.left > 0 {
+		return p.gather(g.ups)
+	}
+	if g.step == none {
+		g.step = p.gather(g.ups)
+	}
+	return g.step
+}
+
+// isUp notes that a copy of the task's revision serves after the step.
+func (p *planner) isUp(t *task, step int) {
+	p.count(p.namesOf(t), 1)
+	if first := t.up == none; first {
+		for _, g := range t.joins {
+			if g.left, g.ups = g.left-1, append(g.ups, step); g.left == 0 {
+				p.woken = append(p.woken, g.waiters...)
+			}
+		}
+	}
+	t.up = step
+	for _, o := range t.olds {
+		p.wake(func() { p.tryRemove(o) })
+	}
+}
+
+// clings lists the names for which an old copy needs other old ones: those that go, and those that
+// it looked up only once.
+func (p *planner) clings(o *old) []string {
+	if !o.Runs() || o.born != none {
+		return nil
+	}
+	names := slices.DeleteFunc(slices.Concat(o.Links, o.Uses), func(name string) bool { return p.bearers[name] > 0 })
+	return slices.DeleteFunc(append(names, o.Follows...), func(name string) bool { return slices.Contains(o.Names, name) })
+}
+
+func (p *planner) watch(o *old) {
+	for _, name := range p.clings(o) {
+		if p.dialled[name] == nil {
+			p.dialled[name] = &dialled{step: none}
+		}
+		p.dialled[name].left++
+	}
+}
+
+func (p *planner) awaitUsers(o *old) {
+	retry := func() { p.tryRemove(o) }
+	for _, name := range o.Names {
+		if d := p.dialled[name]; d != nil {
+			d.waiters = append(d.waiters, retry)
+		}
+	}
+	for _, g := range p.heirs(o) {
+		g.waiters = append(g.waiters, retry)
+	}
+}
+
+// heirs lists the tasks that take over the names of an instance that goes.
+func (p *planner) heirs(o *old) []*group {
+	if o.stays || !o.Runs() {
+		return nil
+	}
+	return p.lookUp(slices.Concat(o.Names, o.gates), false)
+}
+
+// usersGone returns the steps after which no old copy clings to this one, and whether that is all of them.
+func (p *planner) usersGone(o *old) (steps []int, all bool) {
+	all = true
+	for _, name := range o.Names {
+		switch d := p.dialled[name]; {
+		case d == nil:
+		case d.left > 0:
+			all = false
+		default:
+			if d.step == none {
+				d.step = p.gather(d.stops)
+			}
+			steps = append(steps, d.step)
+		}
+	}
+	return steps, all
+}
+
+// cutRings drops each wait that lies on a ring and is not firm. It finds the strongly connected parts of
+// the graph of tasks and groups, as Tarjan does.
+func (p *planner) cutRings(firm func(*task, *group) bool) {
+	type node struct {
+		t *task
+		g *group
+	}
+	index, part := map[node]int{}, map[node]int{}
+	var stack []node
+	var visit func(node) int
+	visit = func(n node) int {
+		if _, done := part[n]; done {
+			return len(index) + 1
+		} else if i, open := index[n]; open {
+			return i
+		}
+		own, depth := len(index), len(stack)
+		low := own
+		index[n], stack = own, append(stack, n)
+		if n.t != nil {
+			for _, g := range n.t.waits {
+				low = min(low, visit(node{g: g}))
+			}
+		} else {
+			for _, t := range n.g.tasks {
+				low = min(low, visit(node{t: t}))
+			}
+		}
+		if low == own {
+			for _, member := range stack[depth:] {
+				part[member] = own
+			}
+			stack = stack[:depth]
+		}
+		return low
+	}
+	for _, t := range p.tasks {
+		visit(node{t: t})
+	}
+	for _, t := range p.tasks {
+		t.waits = slices.DeleteFunc(t.waits, func(g *group) bool { return part[node{g: g}] == part[node{t: t}] && !firm(t, g) })
+	}
+}

@@ -1,0 +1,133 @@
+package plan
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"consolas/deploy/work"
+	"consolas/model"
+)
+
+// World is what was observed, and what the state remembers that cannot be.
+type World struct {
+	Machines  []Machine // all that exist or did, and the target's own servers
+	Districts []District
+	Homes     map[string]Home   // by volume
+	Jobs      map[string]string // instance to the revision that has ended well
+	Entry     string            // the Address of the machine that clients are known to use
+	Rented    int               // how many machines of clouds the last finished apply left
+	Others    model.Money       // the price of the applied instances that have one
+}
+
+// Machine is a machine as it was seen.
+type Machine struct {
+	work.Machine
+	work.Node
+	Member bool   // the deployment has begun to use it
+	Up     bool   // it answers; a machine of a cloud that does not yet is still to be rented
+	Lost   bool   // it will never answer again
+	Zone   string // as its cloud reports it
+}
+
+// District is a district as it was seen.
+type District struct {
+	model.District
+	Fault   string // what is wrong with its firewall
+	Used    bool   // it holds something that Clear deletes
+	Address bool   // it has a lasting address
+	Pointed string // the machine that this leads to
+	Disks   []Disk
+}
+
+// Disk is a volume of a cloud.
+type Disk struct {
+	Name, Volume, Instance string
+	GiB                    int
+	Zone, Machine          string
+}
+
+// Home says which place has the true data of a volume. Nothing starts on any other.
+type Home struct {
+	Volume   work.Volume `json:"volume"`
+	Instance string      `json:"instance"`
+	Place
+	// Stale lists the places that a move has filled or left. They may be overwritten and deleted.
+	Stale []Place `json:"stale,omitempty"`
+}
+
+// Place is where data lies: on a disk, last mounted on Machine, or else on Machine itself.
+type Place struct {
+	Machine  string `json:"machine"`
+	District string `json:"district,omitempty"` // of Disk
+	Disk     string `json:"disk,omitempty"`
+}
+
+// Same reports whether both hold the same bytes.
+func (p Place) Same(other Place) bool {
+	return p.Disk == other.Disk && p.District == other.District && (p.Disk != "" || p.Machine == other.Machine)
+}
+
+func (p Place) String() string {
+	if p.Disk != "" {
+		return fmt.Sprintf("the disk %q in %q", p.Disk, p.District)
+	}
+	return fmt.Sprintf("%q", p.Machine)
+}
+
+// Address names what clients dial to reach a machine's gates. Machines of one district share it.
+func Address(m *work.Machine) string {
+	if district := m.District(); district != "" {
+		return "district " + district
+	}
+	return m.ID
+}
+
+// FollowedPrint is the field of a copy's prints that Step.Followed fills.
+const FollowedPrint = "an address that it follows"
+
+// Revision tells when a job must run again. A new password or size is no reason to.
+func Revision(prints work.Prints) string {
+	var parts []string
+	for _, field := range slices.Sorted(maps.Keys(prints)) {
+		if !strings.HasPrefix(field, "secret ") && !strings.HasSuffix(field, "size") && field != FollowedPrint {
+			parts = append(parts, field, prints[field])
+		}
+	}
+	return digest(parts)
+}
+
+// Digest changes with all that a plan's steps rest on.
+func (w *World) Digest() string {
+	var facts []string
+	note := func(format string, args ...any) { facts = append(facts, fmt.Sprintf(format, args...)) }
+	for i := range w.Machines {
+		m := &w.Machines[i]
+		note("%q %t %t %t", m.ID, m.Up, m.Lost, m.Joined)
+		for _, c := range m.Copies {
+			note("%q runs %q %s", m.ID, c.ID, c.Phase)
+		}
+		for _, v := range m.Volumes {
+			note("%q keeps %q", m.ID, v.Name)
+		}
+		for _, g := range m.Gates {
+			note("%q serves %q %v", m.ID, g.Gate.Name, g.Copies)
+		}
+	}
+	for _, d := range w.Districts {
+		note("%q points at %q", d.Name, d.Pointed)
+		for _, disk := range d.Disks {
+			note("%q has %v", d.Name, disk)
+		}
+	}
+	slices.Sort(facts)
+	return digest(facts)
+}
+
+func digest(parts []string) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
+	return hex.EncodeToString(sum[:8])
+}
