@@ -19,8 +19,11 @@ type Run struct {
 
 	Aliases []string             // further names that the component is found under
 	Uses    []string             // the components whose names must resolve
-	Follows []string             // the components whose addresses it looks up only as it starts, so that it is replaced with them
+	Follows []string             // the components whose addresses it looks up only as it starts, so that it is replaced with them; nil if not stated
 	After   map[string]Condition // by component: what it must reach before this one starts
+
+	// Address says where an external component is, as Secret.Template does, but perhaps with no variable.
+	Address string
 
 	Job         bool   // runs to its end
 	Schedule    string // of a job that recurs, as cron writes it
@@ -113,6 +116,7 @@ type Mount struct {
 	Secret   Secret
 	Writable bool
 	Keep     bool   // it keeps data
+	Relative bool   // a HostMount's path was written relative to the spec's folder
 	Mode     uint32 // the permission bits of a file, or 0 if not stated
 	Memory   bool   // a ScratchMount is held in memory
 	Size     int64  // the most that a ScratchMount holds, or 0

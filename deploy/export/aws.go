@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"consolas/deploy/view"
 	"consolas/model"
 )
 
@@ -74,7 +75,7 @@ func (r *awsRegion) subnet(zone string) string {
 	if r.subnets[zone] == "" {
 		block, name := 0, r.name
 		if zone != "" {
-			block, name = int(zone[len(zone)-1])%(1<<bits/2), r.name+"_"+lasting(zone, longestLabel)
+			block, name = int(zone[len(zone)-1])%(1<<bits/2), r.name+"_"+view.Lasting(zone, view.LongestLabel)
 		}
 		for r.blocks[block] {
 			block++
@@ -88,7 +89,7 @@ func (r *awsRegion) subnet(zone string) string {
 
 // image finds the newest Ubuntu 24.04 from Canonical's account.
 func (r *awsRegion) image(arch string) string {
-	name := r.name + "_" + lasting(arch, longestLabel)
+	name := r.name + "_" + view.Lasting(arch, view.LongestLabel)
 	if !r.images[arch] {
 		r.images[arch] = true
 		r.root.block("data", "aws_ami", name).code("provider", "aws."+r.name).flag("most_recent", true).texts("owners", "099720109477").
@@ -97,33 +98,33 @@ func (r *awsRegion) image(arch string) string {
 	return "data.aws_ami." + name + ".id"
 }
 
-func (m *machine) arch() string { return cmp.Or(m.label(model.ArchLabel), "amd64") }
+func archOf(m *machine) string { return cmp.Or(m.Offered.Labels[model.ArchLabel], "amd64") }
 
 func (r *awsRegion) addMachine(m *machine) {
-	title, zone := r.app+"-"+m.name, m.label(zoneLabel)
+	title, zone := r.app+"-"+m.Label, m.Offered.Labels[zoneLabel]
 	if len(zone) == 1 {
-		zone = m.label(regionLabel) + zone
+		zone = m.Offered.Labels[regionLabel] + zone
 	}
-	subnet, image, groups := r.subnet(zone), r.image(m.arch()), r.id("aws_security_group")
-	if openings := m.openings(); len(openings) > 0 {
-		group := r.addGroup(m.name, title)
+	subnet, image, groups := r.subnet(zone), r.image(archOf(m)), r.id("aws_security_group")
+	if openings := openings(m); len(openings) > 0 {
+		group := r.addGroup(m.Label, title)
 		groups += ", " + group
 		for _, o := range openings {
 			if o.protocol == "sctp" {
-				r.note(Note{Message: fmt.Sprintf("AWS cannot admit SCTP on one port, so port %d stays closed to it", o.number)})
+				r.Note(Note{Message: fmt.Sprintf("AWS cannot admit SCTP on one port, so port %d stays closed to it", o.number)})
 				continue
 			}
 			r.admit(o.ruleName(m), group, o).text("cidr_ipv4", anywhere)
 		}
 	}
-	b := r.resource("aws_instance", m.name).text("instance_type", m.Offer).code("ami", image).code("subnet_id", subnet).
+	b := r.resource("aws_instance", m.Label).text("instance_type", m.Offer).code("ami", image).code("subnet_id", subnet).
 		code("key_name", "aws_key_pair."+r.name+".key_name").code("vpc_security_group_ids", "["+groups+"]")
-	if b.flag("associate_public_ip_address", true); !m.isPublic() {
+	if b.flag("associate_public_ip_address", true); !isPublic(m) {
 		b.code("associate_public_ip_address", "var.address_for_all")
 	}
 	b.table("tags", r.tags(title))
 	b.block("root_block_device").text("volume_type", "gp3").number("volume_size", r.rootDisk(m)).flag("encrypted", true).
-		flag("delete_on_termination", !m.keepsData()).table("tags", r.tags(title))
+		flag("delete_on_termination", !keepsData(m)).table("tags", r.tags(title))
 	// With one hop, containers cannot read the machine's credentials.
 	b.block("metadata_options").text("http_endpoint", "enabled").text("http_tokens", "required").number("http_put_response_hop_limit", 1)
 	if family, burstable := strings.CutPrefix(m.Offer, "t"); burstable && family != "" && '2' <= family[0] && family[0] <= '9' {
@@ -131,5 +132,5 @@ func (r *awsRegion) addMachine(m *machine) {
 	}
 	// A new key would replace the machine too, and so would a stop, in which it has no public address.
 	r.protect(b, m, "ami, key_name, associate_public_ip_address")
-	r.addAddresses(m, "aws_instance."+m.name+".private_ip", "aws_instance."+m.name+".public_ip")
+	r.addAddresses(m, "aws_instance."+m.Label+".private_ip", "aws_instance."+m.Label+".public_ip")
 }

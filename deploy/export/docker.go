@@ -5,19 +5,20 @@ import (
 	"strconv"
 	"time"
 
+	"consolas/deploy/view"
 	"consolas/model"
 )
 
 // dockerFile is a Compose file or a stack in the making.
 type dockerFile struct {
-	*view
+	*draft
 	project
 	guide  *guide
 	beside map[string]string // further files, by name
 }
 
-func newDockerFile(v *view, beside map[string]string) *dockerFile {
-	return &dockerFile{view: v, guide: newGuide(), beside: beside, project: project{
+func newDockerFile(v *draft, beside map[string]string) *dockerFile {
+	return &dockerFile{draft: v, guide: newGuide(), beside: beside, project: project{
 		Services: map[string]*service{}, Networks: map[string]resource{},
 		Volumes: map[string]resource{}, Configs: map[string]resource{}, Secrets: map[string]resource{},
 	}}
@@ -39,12 +40,12 @@ func (f *dockerFile) addService(x *instance, c *container) *service {
 		s.Environment[name] = f.reference(c.Secrets[name], f.plain)
 	}
 	for _, set := range c.SecretSets {
-		file := "./" + lasting(set, longestLabel) + ".env"
+		file := "./" + view.Lasting(set, view.LongestLabel) + ".env"
 		s.EnvFile = append(s.EnvFile, text(file))
 		f.guide.add(putHeading, fmt.Sprintf("%s: the secret %q, as lines of NAME=value", file, set))
 	}
-	s.Deploy.Resources.Reservations, s.Deploy.Resources.Limits = dockerAmounts(c.reserved), dockerAmounts(c.limits)
-	f.Services[c.service] = s
+	s.Deploy.Resources.Reservations, s.Deploy.Resources.Limits = dockerAmounts(c.Reserved), dockerAmounts(c.Most)
+	f.Services[c.Service] = s
 	return s
 }
 
@@ -61,8 +62,8 @@ func (f *dockerFile) plain(value string) string {
 	return doubled(value)
 }
 
-func (f *dockerFile) command(c *container, words []string) []string {
-	return c.words(words, doubled, func(name string) string { return f.reference(c.Secrets[name], doubled) })
+func (f *dockerFile) command(c *container, list []string) []string {
+	return words(c, list, doubled, func(name string) string { return f.reference(c.Secrets[name], doubled) })
 }
 
 // reference is a value that Docker's client fills in from the operator's environment, or fails.
@@ -71,7 +72,7 @@ func (f *dockerFile) reference(s model.Secret, plain func(string) string) string
 	if s.Template == "" {
 		return whole(s)
 	}
-	return spell(s, plain, func(name string) string { return whole(model.Secret{Env: name}) })
+	return view.Spell(s, plain, func(name string) string { return whole(model.Secret{Env: name}) })
 }
 
 // secretVariable names a variable that holds the whole secret, and says how to set it.
@@ -80,7 +81,7 @@ func (f *dockerFile) secretVariable(s model.Secret) string {
 		f.guide.add(setHeading, "export "+s.Env+"=…")
 		return s.Env
 	}
-	name := variable("consolas-" + f.secretName(s, "variable"))
+	name := view.Variable("consolas-" + f.secretName(s, "variable"))
 	if s.Platform != "" {
 		f.guide.add(setHeading, fmt.Sprintf("export %s=…  # %q of the secret %q", name, item(s.Key), s.Platform))
 	} else {
@@ -91,17 +92,17 @@ func (f *dockerFile) secretVariable(s model.Secret) string {
 
 // publications lists the instance's ports on the machine. Swarm publishes on every address or not at all.
 func (f *dockerFile) publications(x *instance) (all []publication) {
-	for _, p := range x.ports {
-		one := publication{Published: p.published, Target: p.target}
+	for _, p := range x.Listens {
+		one := publication{Published: p.Published, Target: p.Target}
 		switch {
-		case p.published == 0, f.format == Swarm && !p.public:
+		case p.Published == 0, f.format == Swarm && !p.Public:
 			continue
 		case f.format == Swarm:
 			one.Mode = "host"
-		case !p.public:
+		case !p.Public:
 			one.HostIP = loopback
 		}
-		for _, one.Protocol = range p.protocols {
+		for _, one.Protocol = range p.Protocols {
 			all = append(all, one)
 		}
 	}
@@ -133,11 +134,11 @@ func (f *dockerFile) healthcheck(x *instance, c *container) *healthcheck {
 	case h.Port == "":
 		check.Test = append([]string{"CMD"}, f.command(c, h.Command)...)
 	case h.Path == "":
-		f.warn(x, "Docker checks health from inside, so the image needs sh, and nc or bash")
-		check.Test = []string{"CMD-SHELL", fmt.Sprintf("nc -z 127.0.0.1 %d || bash -c ': </dev/tcp/127.0.0.1/%[1]d' || nc -w 1 127.0.0.1 %[1]d </dev/null", x.port(h.Port).target)}
+		f.Warn(x, "Docker checks health from inside, so the image needs sh, and nc or bash")
+		check.Test = []string{"CMD-SHELL", fmt.Sprintf("nc -z 127.0.0.1 %d || bash -c ': </dev/tcp/127.0.0.1/%[1]d' || nc -w 1 127.0.0.1 %[1]d </dev/null", x.Port(h.Port).Target)}
 	default:
-		f.warn(x, "Docker checks health from inside, so the image needs sh, and curl or wget")
-		url, unverified := fmt.Sprintf("%s://127.0.0.1:%d%s", scheme(h), x.port(h.Port).target, h.Path), ""
+		f.Warn(x, "Docker checks health from inside, so the image needs sh, and curl or wget")
+		url, unverified := fmt.Sprintf("%s://127.0.0.1:%d%s", scheme(h), x.Port(h.Port).Target, h.Path), ""
 		if h.TLS {
 			unverified = " --no-check-certificate"
 		}
@@ -162,33 +163,33 @@ func stated(d time.Duration) string {
 
 // addStorage mounts a volume, a scratch folder or a path of the machine.
 func (f *dockerFile) addStorage(x *instance, s *service, m mount) {
-	mounted := serviceVolume{Type: "volume", Source: text(m.name), Target: text(m.path), ReadOnly: !m.Writable}
+	mounted := serviceVolume{Type: "volume", Source: text(m.name), Target: text(m.Path), ReadOnly: !m.Writable}
 	if m.Kind == model.HostMount {
 		mounted.Type, mounted.Source = "bind", text(m.Source)
 	} else {
 		name, options := f.dockerVolume(x, m, f.guide)
-		f.Volumes[m.name] = resource{Name: text(name), External: m.volume.Platform != "", DriverOpts: options}
+		f.Volumes[m.name] = resource{Name: text(name), External: m.Volume.Platform != "", DriverOpts: options}
 		mounted.Volume.NoCopy, mounted.Volume.Subpath = m.Kind == model.ScratchMount, text(m.Subpath)
 	}
 	if m.Subpath != "" {
-		f.warn(x, "Docker mounts the part %q of %q only if it is there already", m.Subpath, m.Source)
+		f.Warn(x, "Docker mounts the part %q of %q only if it is there already", m.Subpath, m.Source)
 	}
 	s.Volumes = append(s.Volumes, mounted)
 }
 
 // dockerVolume gives the name and options of the volume behind a VolumeMount or a ScratchMount.
-func (v *view) dockerVolume(x *instance, m mount, g *guide) (name string, options map[string]string) {
+func (v *draft) dockerVolume(x *instance, m mount, g *guide) (name string, options map[string]string) {
 	switch {
-	case m.volume.Platform != "":
-		g.add("These volumes must be there already:", fmt.Sprintf("%q on %s", m.volume.Platform, x.host.name))
-		return m.volume.Platform, nil
+	case m.Volume.Platform != "":
+		g.add("These volumes must be there already:", fmt.Sprintf("%q on %s", m.Volume.Platform, x.On.Label))
+		return m.Volume.Platform, nil
 	case m.Memory:
 		options = map[string]string{"type": "tmpfs", "device": "tmpfs"}
 		if m.Size > 0 {
 			options["o"] = "size=" + strconv.FormatInt(m.Size, 10)
 		}
 	case m.Size > 0:
-		v.warn(x, "the size of the scratch folder %q cannot be enforced", m.Source)
+		v.Warn(x, "the size of the scratch folder %q cannot be enforced", m.Source)
 	}
 	return m.name, options
 }

@@ -1,7 +1,7 @@
 // Package export writes a configuration as files for other tools: Compose, Swarm, Kubernetes and
 // Nomad run its instances where the solver put them, and OpenTofu rents its machines.
 //
-// A view resolves, once, what each instance runs and under which names. Each format then only
+// Package view resolves, once, what each instance runs and under which names. Each format then only
 // spells the view out, and notes what it has no words for.
 package export
 
@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"consolas/deploy/view"
 	"consolas/model"
 )
 
@@ -46,35 +47,31 @@ type File struct {
 	Content []byte
 }
 
-// Note says what a format cannot express. Users' text in Message is quoted.
-type Note struct {
-	At      model.Pos
-	Message string
-	Refusal bool // the files would be wrong, so there are none
-}
+// Note says what a format cannot express. After a refusal there are no files.
+type Note = view.Note
 
 // Export writes a valid configuration of the problem, as files that will lie in folder. It lists the
 // folders that the spec mounts, but reads no file and no secret.
 func Export(format Format, p *model.Problem, config *model.Config, folder string) ([]File, []Note, error) {
-	write := map[Format]func(*view) ([]File, error){
+	write := map[Format]func(*draft) ([]File, error){
 		Compose: writeCompose, Swarm: writeSwarm, Kubernetes: writeKubernetes, Nomad: writeNomad, OpenTofu: writeTofu,
 	}
-	v := newView(format, p, config, folder)
+	v := newDraft(format, p, config, folder)
 	if format != OpenTofu {
 		v.resolveContainers()
 	}
-	if len(v.machines) == 0 {
-		v.notes = append(v.notes, Note{Message: "the configuration has no machine, so there is nothing to export", Refusal: true})
+	if len(v.Machines) == 0 {
+		v.Note(Note{Message: "the configuration has no machine, so there is nothing to export", Refusal: true})
 	}
 	var files []File
 	var err error
-	if len(v.refusals()) == 0 {
+	if len(v.Refusals()) == 0 {
 		files, err = write[format](v)
 	}
-	if refusals := v.refusals(); len(refusals) > 0 {
+	if refusals := v.Refusals(); len(refusals) > 0 {
 		return nil, refusals, nil
 	}
-	return files, v.notes, err
+	return files, v.Notes, err
 }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

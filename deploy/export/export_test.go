@@ -147,11 +147,11 @@ func TestVolumesKeepTheirNames(t *testing.T) {
 	const db = `component a_b { image = "i"  volume c = "/c" }`
 	volumes := func(spec string) []string {
 		p, config := together(t, spec)
-		v := newView(Compose, p, config, ".")
+		v := newDraft(Compose, p, config, ".")
 		v.resolveContainers()
 		var all []string
-		for _, x := range v.instances {
-			all = append(all, x.main().mounts[0].name)
+		for _, x := range v.Instances {
+			all = append(all, v.mounts[x.Main()][0].name)
 		}
 		return all
 	}

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"consolas/deploy/view"
 )
 
 // guide is the comment that opens a file: what to do before using it. Each step stands once.
@@ -65,7 +67,7 @@ func visible(text string) string {
 // shellWord quotes a text for the shell, on one line.
 func shellWord(text string) string {
 	switch {
-	case spelled(text, "_-./:@,+"):
+	case view.Spelled(text, "_-./:@,+"):
 		return text
 	case visible(text) == text:
 		return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
@@ -76,10 +78,10 @@ func shellWord(text string) string {
 // addLabel says how to mark the node that stands for a machine.
 func (g *guide) addLabel(m *machine, command string) {
 	kind := shellWord(m.Offer)
-	if zone := m.label(zoneLabel); zone != "" {
+	if zone := m.Offered.Labels[zoneLabel]; zone != "" {
 		kind += " in " + shellWord(zone)
 	}
-	g.add("Label one node as each machine. An instance waits until its machine is there:", fmt.Sprintf(command, m.name)+"  # "+kind)
+	g.add("Label one node as each machine. An instance waits until its machine is there:", fmt.Sprintf(command, m.Label)+"  # "+kind)
 }
 
 // goText keeps Go's templates, which Swarm and Nomad run over some values, from reading a text.

@@ -6,6 +6,8 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
+
+	"consolas/deploy/view"
 )
 
 // body is the inside of an HCL file or block. Its setters leave out what is empty.
@@ -62,7 +64,7 @@ func hclTable(values map[string]string) hclwrite.Tokens {
 	var entries []hclwrite.ObjectAttrTokens
 	for _, key := range sortedKeys(values) {
 		name := hclText(key)
-		if isIdentifier(key) && key != "for" {
+		if view.IsIdentifier(key) && key != "for" {
 			name = hclCode(key)
 		}
 		entries = append(entries, hclwrite.ObjectAttrTokens{Name: name, Value: hclText(values[key])})

@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"consolas/deploy/view"
 	"consolas/model"
 )
 
@@ -30,7 +31,7 @@ const (
 
 // manifests is a Kubernetes export in the making.
 type manifests struct {
-	*view
+	*draft
 	guide   *guide
 	objects []runtime.Object
 	added   map[string]bool // the objects that several instances may ask for
@@ -38,13 +39,13 @@ type manifests struct {
 
 // writeKubernetes makes each instance a Deployment of one pod, or a Job, held to its machine by a
 // node's label. Services put the components' names back together.
-func writeKubernetes(v *view) ([]File, error) {
-	k := &manifests{view: v, guide: newGuide(), added: map[string]bool{}}
-	for _, m := range v.machines {
+func writeKubernetes(v *draft) ([]File, error) {
+	k := &manifests{draft: v, guide: newGuide(), added: map[string]bool{}}
+	for _, m := range v.Machines {
 		k.guide.addLabel(m, "kubectl label node NODE "+k.machineKey()+"=%s")
 	}
 	k.addServices()
-	for _, x := range v.instances {
+	for _, x := range v.Instances {
 		k.addWorkload(x)
 	}
 	documents, errs := make([][]byte, len(k.objects)), make([]error, len(k.objects))
@@ -74,12 +75,12 @@ func (k *manifests) addWorkload(x *instance) {
 	pod := core.PodTemplateSpec{ObjectMeta: k.podLabels(x), Spec: k.pod(x)}
 	if !x.Job {
 		if x.Policy() != model.Always {
-			k.warn(x, "Kubernetes always restarts what is not a job, not %q", x.Policy())
+			k.Warn(x, "Kubernetes always restarts what is not a job, not %q", x.Policy())
 		}
 		// The machine has no room, and no free port, for a second copy during an update.
-		k.objects = append(k.objects, &apps.Deployment{TypeMeta: kind("apps/v1", "Deployment"), ObjectMeta: k.named(x.name), Spec: apps.DeploymentSpec{
+		k.objects = append(k.objects, &apps.Deployment{TypeMeta: kind("apps/v1", "Deployment"), ObjectMeta: k.named(x.Label), Spec: apps.DeploymentSpec{
 			Replicas: new(int32(1)), Strategy: apps.DeploymentStrategy{Type: apps.RecreateDeploymentStrategyType},
-			Selector: &meta.LabelSelector{MatchLabels: k.selector(instanceKey, x.name)}, Template: pod,
+			Selector: &meta.LabelSelector{MatchLabels: k.selector(instanceKey, x.Label)}, Template: pod,
 		}})
 		return
 	}
@@ -89,10 +90,10 @@ func (k *manifests) addWorkload(x *instance) {
 		job.Template.Spec.RestartPolicy, job.BackoffLimit = core.RestartPolicyNever, new(int32(0))
 	}
 	if x.Schedule == "" {
-		k.objects = append(k.objects, &batch.Job{TypeMeta: kind("batch/v1", "Job"), ObjectMeta: k.named(x.name), Spec: job})
+		k.objects = append(k.objects, &batch.Job{TypeMeta: kind("batch/v1", "Job"), ObjectMeta: k.named(x.Label), Spec: job})
 		return
 	}
-	k.objects = append(k.objects, &batch.CronJob{TypeMeta: kind("batch/v1", "CronJob"), ObjectMeta: k.named(x.name), Spec: batch.CronJobSpec{
+	k.objects = append(k.objects, &batch.CronJob{TypeMeta: kind("batch/v1", "CronJob"), ObjectMeta: k.named(x.Label), Spec: batch.CronJobSpec{
 		Schedule: x.Schedule, ConcurrencyPolicy: batch.ForbidConcurrent, JobTemplate: batch.JobTemplateSpec{Spec: job},
 	}})
 }
@@ -102,16 +103,16 @@ func (k *manifests) podLabels(x *instance) meta.ObjectMeta {
 	for _, key := range sortedKeys(x.Labels) {
 		switch value := x.Labels[key]; {
 		case len(validation.IsQualifiedName(key)) > 0 || strings.Contains(key, "consolas/"):
-			k.warn(x, "the label %q is left out, since that key is not valid or not free in Kubernetes", key)
+			k.Warn(x, "the label %q is left out, since that key is not valid or not free in Kubernetes", key)
 		case len(validation.IsValidLabelValue(value)) > 0:
 			m.Annotations[key] = value
-			k.warn(x, "the label %q is an annotation, since no label in Kubernetes may have its value", key)
+			k.Warn(x, "the label %q is an annotation, since no label in Kubernetes may have its value", key)
 		default:
 			m.Labels[key] = value
 		}
 	}
-	maps.Copy(m.Labels, k.selector(instanceKey, x.name))
-	for _, name := range x.found {
+	maps.Copy(m.Labels, k.selector(instanceKey, x.Label))
+	for _, name := range x.Found {
 		m.Labels[namePrefix+name] = "true"
 	}
 	return m
@@ -123,20 +124,20 @@ func isNodePort(number int) bool { return 30000 <= number && number <= 32767 }
 // every port of the pods can be reached, unless an endpoint asks for balancing.
 func (k *manifests) addServices() {
 	shared := map[string]*core.Service{}
-	for _, x := range k.instances {
-		for _, name := range x.found {
+	for _, x := range k.Instances {
+		for _, name := range x.Found {
 			if shared[name] == nil {
 				shared[name] = k.addService(name, k.selector(namePrefix+name, "true"))
 			}
-			for _, p := range x.ports {
+			for _, p := range x.Listens {
 				k.addServicePort(x, shared[name], p)
 			}
 		}
-		if x.linked {
-			k.addService(x.name, k.selector(instanceKey, x.name)).Spec.PublishNotReadyAddresses = true
+		if x.Linked {
+			k.addService(x.Label, k.selector(instanceKey, x.Label)).Spec.PublishNotReadyAddresses = true
 		}
-		for _, p := range x.ports {
-			if p.public {
+		for _, p := range x.Listens {
+			if p.Public {
 				k.addEntrance(x, p)
 			}
 		}
@@ -153,32 +154,32 @@ func (k *manifests) addService(name string, selector map[string]string) *core.Se
 
 func (k *manifests) addServicePort(x *instance, s *core.Service, p port) {
 	switch {
-	case p.balance == "none" && p.dialled != p.target:
-		k.warn(x, "nothing translates the unbalanced endpoint %q, so others must connect to %d, not %d", p.name, p.target, p.dialled)
-	case p.balance == "client":
+	case p.Balance == "none" && p.Dialled != p.Target:
+		k.Warn(x, "nothing translates the unbalanced endpoint %q, so others must connect to %d, not %d", p.Name, p.Target, p.Dialled)
+	case p.Balance == "client":
 		s.Spec.ClusterIP, s.Spec.SessionAffinity = "", core.ServiceAffinityClientIP
-	case p.balance == "round-robin":
+	case p.Balance == "round-robin":
 		s.Spec.ClusterIP = ""
 	}
 	for _, wanted := range servicePorts(p) {
 		i := slices.IndexFunc(s.Spec.Ports, func(has core.ServicePort) bool { return has.Name == wanted.Name })
 		if i < 0 {
 			s.Spec.Ports = append(s.Spec.Ports, wanted)
-		} else if s.Spec.Ports[i].TargetPort != wanted.TargetPort && p.isEndpoint() {
-			k.warn(x, "port %d of the Service %q leads to %s, not to the target of %q", p.dialled, s.Name, s.Spec.Ports[i].TargetPort.String(), p.name)
+		} else if s.Spec.Ports[i].TargetPort != wanted.TargetPort && p.IsEndpoint() {
+			k.Warn(x, "port %d of the Service %q leads to %s, not to the target of %q", p.Dialled, s.Name, s.Spec.Ports[i].TargetPort.String(), p.Name)
 		}
 	}
 }
 
 func servicePorts(p port) (all []core.ServicePort) {
-	for _, protocol := range p.protocols {
-		target := intstr.FromInt(p.target)
-		if p.varies {
+	for _, protocol := range p.Protocols {
+		target := intstr.FromInt(p.Target)
+		if p.Varies {
 			target = intstr.FromString(portName(p, protocol))
 		}
 		all = append(all, core.ServicePort{
-			Name: fmt.Sprintf("%s-%d", protocol, p.dialled), Protocol: kubeProtocol(protocol),
-			Port: int32(p.dialled), TargetPort: target,
+			Name: fmt.Sprintf("%s-%d", protocol, p.Dialled), Protocol: kubeProtocol(protocol),
+			Port: int32(p.Dialled), TargetPort: target,
 		})
 	}
 	return all
@@ -187,7 +188,7 @@ func servicePorts(p port) (all []core.ServicePort) {
 // portName lets a Service lead to a port for which each instance may have another number.
 func portName(p port, protocol string) string {
 	const longestPort = 15
-	return digested(protocol, longestPort, p.name)
+	return view.Digested(protocol, longestPort, p.Name)
 }
 
 func kubeProtocol(protocol string) core.Protocol { return core.Protocol(strings.ToUpper(protocol)) }
@@ -195,14 +196,14 @@ func kubeProtocol(protocol string) core.Protocol { return core.Protocol(strings.
 // addEntrance adds what an exposed port needs beyond its pod's hostPort: a NodePort or an Ingress.
 // It is never a LoadBalancer, which the cloud would bill beyond the configuration's price.
 func (k *manifests) addEntrance(x *instance, p port) {
-	number := cmp.Or(x.Expose[p.name].Port, p.dialled)
-	byNode := p.isEndpoint() && isNodePort(number)
-	key := fmt.Sprintf("entrance %q %q", x.Type, p.name)
-	if p.domain == "" && !byNode || !k.first(key) {
+	number := cmp.Or(x.Expose[p.Name].Port, p.Dialled)
+	byNode := p.IsEndpoint() && isNodePort(number)
+	key := fmt.Sprintf("entrance %q %q", x.Type, p.Name)
+	if p.Domain == "" && !byNode || !k.first(key) {
 		return
 	}
-	name := k.hosts.take(key, label(x.Type+"-"+p.name, longestLabel))
-	s := k.addService(name, k.selector(namePrefix+k.hosts.given["shared "+x.Type], "true"))
+	name := k.Hosts.Take(key, view.Label(x.Type+"-"+p.Name, view.LongestLabel))
+	s := k.addService(name, k.selector(namePrefix+k.Shared(x.Type), "true"))
 	s.Spec.ClusterIP, s.Spec.Ports = "", servicePorts(p)
 	if byNode {
 		s.Spec.Type = core.ServiceTypeNodePort
@@ -210,12 +211,12 @@ func (k *manifests) addEntrance(x *instance, p port) {
 			s.Spec.Ports[i].NodePort = int32(number)
 		}
 	}
-	if p.domain == "" {
+	if p.Domain == "" {
 		return
 	}
-	k.guide.add("The cluster needs a default ingress controller, with certificates, to serve:", p.domain)
-	backend := &networking.IngressServiceBackend{Name: name, Port: networking.ServiceBackendPort{Number: int32(p.dialled)}}
-	rule := networking.IngressRule{Host: strings.ToLower(p.domain)}
+	k.guide.add("The cluster needs a default ingress controller, with certificates, to serve:", p.Domain)
+	backend := &networking.IngressServiceBackend{Name: name, Port: networking.ServiceBackendPort{Number: int32(p.Dialled)}}
+	rule := networking.IngressRule{Host: strings.ToLower(p.Domain)}
 	rule.HTTP = &networking.HTTPIngressRuleValue{Paths: []networking.HTTPIngressPath{
 		{Path: "/", PathType: new(networking.PathTypePrefix), Backend: networking.IngressBackend{Service: backend}},
 	}}

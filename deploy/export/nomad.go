@@ -10,12 +10,13 @@ import (
 
 	"github.com/hashicorp/hcl/v2/hclwrite"
 
+	"consolas/deploy/view"
 	"consolas/model"
 )
 
 // nomadJob is one job file in the making.
 type nomadJob struct {
-	*view
+	*draft
 	name    string
 	guide   *guide
 	secrets map[string]string // the items of the job's variable, each with the shell's word for its file
@@ -25,26 +26,26 @@ type nomadJob struct {
 // writeNomad makes each instance a group, held to its machine by a node's metadata. What stays is
 // one job; each instance that runs to its end is a batch job. Nomad has no DNS of its own, so the
 // containers meet on a Docker network.
-func writeNomad(v *view) ([]File, error) {
+func writeNomad(v *draft) ([]File, error) {
 	var files []File
 	isJob := func(x *instance) bool { return x.Job }
-	if services := slices.DeleteFunc(slices.Clone(v.instances), isJob); len(services) > 0 {
+	if services := slices.DeleteFunc(slices.Clone(v.Instances), isJob); len(services) > 0 {
 		files = append(files, v.nomadFile(v.app, "service", services))
 	}
-	for _, x := range v.instances {
+	for _, x := range v.Instances {
 		if x.Job {
-			files = append(files, v.nomadFile(v.app+"-"+x.name, "batch", []*instance{x}))
+			files = append(files, v.nomadFile(v.app+"-"+x.Label, "batch", []*instance{x}))
 		}
 	}
 	return files, nil
 }
 
-func (v *view) nomadFile(name, kind string, instances []*instance) File {
-	j := &nomadJob{view: v, name: name, guide: newGuide(), secrets: map[string]string{}}
+func (v *draft) nomadFile(name, kind string, instances []*instance) File {
+	j := &nomadJob{draft: v, name: name, guide: newGuide(), secrets: map[string]string{}}
 	for _, x := range instances {
-		j.guide.addLabel(x.host, "nomad node meta apply -node-id NODE "+j.metaKey()+"=%s")
+		j.guide.addLabel(x.On, "nomad node meta apply -node-id NODE "+j.metaKey()+"=%s")
 	}
-	if len(v.machines) > 1 {
+	if len(v.Machines) > 1 {
 		v.addOverlay(j.guide)
 	} else {
 		j.guide.add("Once make the network, on the machine:", "docker network create "+v.app)
@@ -55,7 +56,7 @@ func (v *view) nomadFile(name, kind string, instances []*instance) File {
 		job.block("periodic").texts("crons", schedule).flag("prohibit_overlap", true)
 	}
 	for _, x := range instances {
-		j.addGroup(job.block("group", x.name), x)
+		j.addGroup(job.block("group", x.Label), x)
 	}
 	if len(j.secrets) > 0 {
 		items := each(sortedKeys(j.secrets), func(key string) string { return key + "=@" + j.secrets[key] })
@@ -74,29 +75,29 @@ func (j *nomadJob) variablePath() string { return "nomad/jobs/" + j.name }
 const clientHeading = "The clients' configuration needs:"
 
 func (j *nomadJob) addGroup(group body, x *instance) {
-	group.block("constraint").code("attribute", `"${meta.`+j.metaKey()+`}"`).text("value", x.host.name)
+	group.block("constraint").code("attribute", `"${meta.`+j.metaKey()+`}"`).text("value", x.On.Label)
 	switch {
 	case x.Policy() == model.Never:
 		group.block("restart").number("attempts", 0).text("mode", "fail")
 		group.block("reschedule").number("attempts", 0).flag("unlimited", false)
 	case !x.Job && x.Policy() == model.OnFailure:
-		j.warn(x, "Nomad also restarts what is not a job after it succeeds")
+		j.Warn(x, "Nomad also restarts what is not a job after it succeeds")
 	}
 	labels := j.addPorts(group, x)
 	inits := 0
-	for _, c := range x.containers {
+	for _, c := range x.Programs {
 		j.addCheck(group, x, c, labels)
 		if c.Init {
 			inits++
-		} else if c.isSidecar() {
-			j.warn(x, "Nomad starts the sidecar %q after the main container, whose network it joins", c.Name)
+		} else if c.IsSidecar() {
+			j.Warn(x, "Nomad starts the sidecar %q after the main container, whose network it joins", c.Name)
 		}
 	}
 	if inits > 1 {
-		j.warn(x, "Nomad runs its init containers all at once, not in order")
+		j.Warn(x, "Nomad runs its init containers all at once, not in order")
 	}
-	for _, c := range x.containers {
-		j.addTask(group.block("task", c.name), x, c, labels)
+	for _, c := range x.Programs {
+		j.addTask(group.block("task", c.Label), x, c, labels)
 	}
 }
 
@@ -105,41 +106,41 @@ func (j *nomadJob) addGroup(group body, x *instance) {
 func (j *nomadJob) addPorts(group body, x *instance) map[string]string {
 	labels := map[string]string{}
 	var network body
-	for _, p := range x.ports {
-		checked := slices.ContainsFunc(x.containers, func(c *container) bool { return c.check() != nil && c.Health.Port == p.name })
-		if p.published == 0 && !checked {
+	for _, p := range x.Listens {
+		checked := slices.ContainsFunc(x.Programs, func(c *container) bool { return c.Check() != nil && c.Health.Port == p.Name })
+		if p.Published == 0 && !checked {
 			continue
 		}
 		if len(labels) == 0 {
 			network = group.block("network")
 		}
-		labels[p.name] = strings.ReplaceAll(lasting(p.name, longestInstance), "-", "_")
-		b := network.block("port", labels[p.name])
+		labels[p.Name] = strings.ReplaceAll(view.Lasting(p.Name, view.LongestInstance), "-", "_")
+		b := network.block("port", labels[p.Name])
 		if x.HostNetwork {
-			b.number("static", int64(p.target))
-		} else if b.number("to", int64(p.target)); p.published != 0 {
-			b.number("static", int64(p.published))
+			b.number("static", int64(p.Target))
+		} else if b.number("to", int64(p.Target)); p.Published != 0 {
+			b.number("static", int64(p.Published))
 		}
-		if !p.public || p.published == 0 {
+		if !p.Public || p.Published == 0 {
 			b.text("host_network", "loopback")
 			j.guide.add(clientHeading, `client { host_network "loopback" { cidr = "127.0.0.1/32" } }`)
 		}
-		if slices.Contains(p.protocols, "sctp") {
-			j.warn(x, "Nomad publishes port %q for TCP and UDP, not SCTP", p.name)
+		if slices.Contains(p.Protocols, "sctp") {
+			j.Warn(x, "Nomad publishes port %q for TCP and UDP, not SCTP", p.Name)
 		}
 	}
 	return labels
 }
 
 func (j *nomadJob) addCheck(group body, x *instance, c *container, labels map[string]string) {
-	h := c.check()
+	h := c.Check()
 	if h == nil {
 		return
 	} else if h.Port == "" || c.Init {
-		j.warn(x, "without Consul, Nomad checks only the ports of what stays, so a health check is left out")
+		j.Warn(x, "without Consul, Nomad checks only the ports of what stays, so a health check is left out")
 		return
 	}
-	service := group.block("service").text("name", c.service).text("provider", "nomad").text("port", labels[h.Port])
+	service := group.block("service").text("name", c.Service).text("provider", "nomad").text("port", labels[h.Port])
 	check := service.block("check")
 	if h.Path == "" {
 		check.text("type", "tcp")
@@ -156,32 +157,32 @@ func (j *nomadJob) addCheck(group body, x *instance, c *container, labels map[st
 // uninterpolable notes a text in a place where Nomad has no escape for its own ${NAME}.
 func (j *nomadJob) uninterpolable(x *instance, value string) string {
 	if strings.Contains(value, "${") {
-		j.warn(x, "Nomad replaces ${…} in %q if it knows the name", value)
+		j.Warn(x, "Nomad replaces ${…} in %q if it knows the name", value)
 	}
 	return value
 }
 
 func (j *nomadJob) addTask(task body, x *instance, c *container, labels map[string]string) {
-	task.text("driver", "docker").text("user", c.User).flagIf("leader", c.isMain() && len(x.Others) > 0)
+	task.text("driver", "docker").text("user", c.User).flagIf("leader", c.IsMain() && len(x.Others) > 0)
 	if c.Init {
 		task.block("lifecycle").text("hook", "prestart")
-	} else if c.isSidecar() {
+	} else if c.IsSidecar() {
 		task.block("lifecycle").text("hook", "poststart").flag("sidecar", true)
 	}
 	config := task.block("config").text("image", uninterpolated(c.Image)).text("work_dir", uninterpolated(c.Workdir))
-	words := func(list []string) []string {
-		return c.words(list, uninterpolated, func(name string) string { return "${" + name + "}" })
+	spelt := func(list []string) []string {
+		return words(c, list, uninterpolated, func(name string) string { return "${" + name + "}" })
 	}
-	config.texts("entrypoint", words(c.Command)...).texts("args", words(c.Args)...)
+	config.texts("entrypoint", spelt(c.Command)...).texts("args", spelt(c.Args)...)
 	switch {
 	case x.HostNetwork:
 		config.text("network_mode", "host")
-	case c.isSidecar():
+	case c.IsSidecar():
 		config.code("network_mode", `"container:main-${NOMAD_ALLOC_ID}"`)
 	case c.Init:
 		config.text("network_mode", j.app)
 	default:
-		config.text("network_mode", j.app).texts("network_aliases", append([]string{x.name}, x.found...)...).text("hostname", x.name)
+		config.text("network_mode", j.app).texts("network_aliases", append([]string{x.Label}, x.Found...)...).text("hostname", x.Label)
 		config.texts("ports", each(sortedKeys(labels), func(name string) string { return labels[name] })...)
 	}
 	j.addPrivileges(config, c)
@@ -197,7 +198,7 @@ func (j *nomadJob) addTask(task body, x *instance, c *container, labels map[stri
 	}
 	j.addResources(task.block("resources"), x, c)
 	j.addEnvironment(task, x, c)
-	for i, m := range c.mounts {
+	for i, m := range j.mounts[c] {
 		j.addMount(task, config, x, m, strconv.Itoa(i))
 	}
 }
@@ -219,16 +220,16 @@ func (j *nomadJob) addPrivileges(config body, c *container) {
 func (j *nomadJob) addResources(resources body, x *instance, c *container) {
 	const leastMemory = 10 // MiB
 	mebibytes := func(size int64) int64 { return max(leastMemory, (size+1<<20-1)>>20) }
-	memory := mebibytes(c.reserved[model.Memory])
-	resources.number("cpu", max(1, c.reserved[model.CPU])).number("memory", memory)
-	if most := mebibytes(cmp.Or(c.limits[model.Memory], x.host.offer.Has[model.Memory])); most > memory {
+	memory := mebibytes(c.Reserved[model.Memory])
+	resources.number("cpu", max(1, c.Reserved[model.CPU])).number("memory", memory)
+	if most := mebibytes(cmp.Or(c.Most[model.Memory], x.On.Offered.Has[model.Memory])); most > memory {
 		resources.number("memory_max", most)
 		j.guide.add("Let tasks use memory beyond what they reserve:", "nomad operator scheduler set-config -memory-oversubscription=true")
 	}
-	if c.limits[model.CPU] > 0 {
-		j.warn(x, "Nomad has no limit on cpu apart from the reserved amount, so there is none")
+	if c.Most[model.CPU] > 0 {
+		j.Warn(x, "Nomad has no limit on cpu apart from the reserved amount, so there is none")
 	}
-	if gpus := c.gpus(); gpus > 0 {
+	if gpus := c.Reserved[model.GPU]; gpus > 0 {
 		resources.block("device", "gpu").number("count", gpus)
 	}
 }

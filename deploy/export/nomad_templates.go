@@ -9,6 +9,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2/hclwrite"
 
+	"consolas/deploy/view"
 	"consolas/model"
 )
 
@@ -18,8 +19,8 @@ func (j *nomadJob) addEnvironment(task body, x *instance, c *container) {
 	plain := map[string]string{}
 	var lines []string
 	line := func(name, value string) {
-		if !isIdentifier(strings.ReplaceAll(name, ".", "_")) {
-			j.refuse(x, "Nomad cannot give a secret, or a value with ${, to a variable named %q", name)
+		if !view.IsIdentifier(strings.ReplaceAll(name, ".", "_")) {
+			j.Refuse(x, "Nomad cannot give a secret, or a value with ${, to a variable named %q", name)
 		}
 		lines = append(lines, name+"="+value+"\n")
 	}
@@ -52,7 +53,7 @@ func (j *nomadJob) fromVariable(path, inside string) string {
 
 func (j *nomadJob) fromItem(path, key, filter string) string {
 	field := "." + key // unlike index, it fails if the item is missing
-	if !isIdentifier(key) {
+	if !view.IsIdentifier(key) {
 		field = fmt.Sprintf("(index . %q)", key)
 	}
 	return j.fromVariable(path, "{{ "+field+".Value"+filter+" }}")
@@ -60,8 +61,8 @@ func (j *nomadJob) fromItem(path, key, filter string) string {
 
 // existing gives the path of a variable that the cluster has to have, and says so.
 func (j *nomadJob) existing(name string) string {
-	if !spelled(name, "-_~/") {
-		name = lasting(name, longestLabel)
+	if !view.Spelled(name, "-_~/") {
+		name = view.Lasting(name, view.LongestLabel)
 	}
 	j.guide.add(`The job must be allowed to read these variables; a file or value without a key is the item "value":`, name)
 	return name
@@ -83,7 +84,7 @@ func (j *nomadJob) secret(s model.Secret, use, filter string) string {
 
 // addMount mounts storage as Docker does, and a single file from a template.
 func (j *nomadJob) addMount(task, config body, x *instance, m mount, number string) {
-	mounted := config.block("mount").text("target", uninterpolated(m.path)).flag("readonly", !m.Writable)
+	mounted := config.block("mount").text("target", uninterpolated(m.Path)).flag("readonly", !m.Writable)
 	file := func(folder string, data hclwrite.Tokens) {
 		destination := folder + "/mount-" + number
 		mounted.text("type", "bind").text("source", destination)
@@ -106,7 +107,7 @@ func (j *nomadJob) addMount(task, config body, x *instance, m mount, number stri
 		mounted.text("type", "bind").text("source", uninterpolated(m.Source))
 	case model.VolumeMount, model.ScratchMount:
 		if j.guide.add(clientHeading, volumesEnabled); m.Subpath != "" {
-			j.refuse(x, "Nomad cannot mount the part %q of %q; mount all of it", m.Subpath, m.Source)
+			j.Refuse(x, "Nomad cannot mount the part %q of %q; mount all of it", m.Subpath, m.Source)
 		}
 		name, options := j.dockerVolume(x, m, j.guide)
 		if mounted.text("type", "volume").text("source", uninterpolated(name)); options != nil {

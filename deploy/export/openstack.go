@@ -3,6 +3,8 @@ package export
 import (
 	"slices"
 	"strings"
+
+	"consolas/deploy/view"
 )
 
 // openStackRegion writes what lies in one region. Networks, images and volume types differ from
@@ -39,13 +41,13 @@ func (r *openStackRegion) resource(kind, name string) body {
 func (r *openStackRegion) setting(name string) string { return "openstack_" + name + r.suffix }
 
 func imageSetting(m *machine) string {
-	return "image_id_" + strings.ReplaceAll(lasting(m.arch(), longestLabel), "-", "_")
+	return "image_id_" + strings.ReplaceAll(view.Lasting(archOf(m), view.LongestLabel), "-", "_")
 }
 
 func (r *openStackRegion) addShared(machines []*machine) {
 	r.variable(r.setting("network_id"), "string", "The private network of the machines, with a router to the outside")
 	pool := r.variable(r.setting("floating_pool"), "string", "The name of the external network that gives public addresses")
-	if !slices.ContainsFunc(machines, (*machine).isPublic) {
+	if !slices.ContainsFunc(machines, isPublic) {
 		pool.text("default", "public")
 	}
 	r.variable(r.setting("volume_type"), "string", "A volume type that is encrypted, for the root disks")
@@ -53,7 +55,7 @@ func (r *openStackRegion) addShared(machines []*machine) {
 	for _, m := range machines {
 		if name := imageSetting(m); !slices.Contains(images, name) {
 			images = append(images, name)
-			r.variable(r.setting(name), "string", "The image of the "+m.arch()+" machines")
+			r.variable(r.setting(name), "string", "The image of the "+archOf(m)+" machines")
 		}
 	}
 	r.resource("compute_keypair", r.name).text("name", r.app).code("public_key", "var.ssh_public_key")
@@ -76,27 +78,27 @@ func (r *openStackRegion) admit(name, group string, o opening) body {
 }
 
 func (r *openStackRegion) addMachine(m *machine) {
-	title, groups := r.app+"-"+m.name, "openstack_networking_secgroup_v2."+r.name+".id"
-	if openings := m.openings(); len(openings) > 0 {
-		group := r.addGroup(m.name, title)
+	title, groups := r.app+"-"+m.Label, "openstack_networking_secgroup_v2."+r.name+".id"
+	if openings := openings(m); len(openings) > 0 {
+		group := r.addGroup(m.Label, title)
 		groups += ", " + group
 		for _, o := range openings {
 			r.admit(o.ruleName(m), group, o).text("remote_ip_prefix", anywhere)
 		}
 	}
-	port := "openstack_networking_port_v2." + m.name
-	r.resource("networking_port", m.name).text("name", title).code("network_id", "var."+r.setting("network_id")).code("security_group_ids", "["+groups+"]")
+	port := "openstack_networking_port_v2." + m.Label
+	r.resource("networking_port", m.Label).text("name", title).code("network_id", "var."+r.setting("network_id")).code("security_group_ids", "["+groups+"]")
 	count := "1"
-	if !m.isPublic() {
+	if !isPublic(m) {
 		count = "var.address_for_all ? 1 : 0"
 	}
-	r.resource("networking_floatingip", m.name).code("count", count).code("pool", "var."+r.setting("floating_pool")).code("port_id", port+".id")
-	b := r.resource("compute_instance", m.name).text("name", title).text("flavor_name", m.Offer).text("availability_zone", m.label(zoneLabel)).
+	r.resource("networking_floatingip", m.Label).code("count", count).code("pool", "var."+r.setting("floating_pool")).code("port_id", port+".id")
+	b := r.resource("compute_instance", m.Label).text("name", title).text("flavor_name", m.Offer).text("availability_zone", m.Offered.Labels[zoneLabel]).
 		code("key_pair", "openstack_compute_keypair_v2."+r.name+".name").table("metadata", r.tags(title))
 	b.block("block_device").text("source_type", "image").code("uuid", "var."+r.setting(imageSetting(m))).text("destination_type", "volume").
-		number("volume_size", r.rootDisk(m)).code("volume_type", "var."+r.setting("volume_type")).flag("delete_on_termination", !m.keepsData())
+		number("volume_size", r.rootDisk(m)).code("volume_type", "var."+r.setting("volume_type")).flag("delete_on_termination", !keepsData(m))
 	b.block("network").code("port", port+".id")
 	// Any change to the disk's settings would replace the machine.
 	r.protect(b, m, "block_device")
-	r.addAddresses(m, port+".all_fixed_ips[0]", "one(openstack_networking_floatingip_v2."+m.name+"[*].address)")
+	r.addAddresses(m, port+".all_fixed_ips[0]", "one(openstack_networking_floatingip_v2."+m.Label+"[*].address)")
 }

@@ -13,30 +13,31 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"consolas/deploy/view"
 	"consolas/model"
 )
 
 func (k *manifests) pod(x *instance) core.PodSpec {
 	// Service links would set variables such as REDIS_PORT, which many images read as their own.
-	pod := core.PodSpec{NodeSelector: map[string]string{k.machineKey(): x.host.name}, EnableServiceLinks: new(false)}
+	pod := core.PodSpec{NodeSelector: map[string]string{k.machineKey(): x.On.Label}, EnableServiceLinks: new(false)}
 	if x.HostNetwork {
 		pod.HostNetwork, pod.DNSPolicy = true, core.DNSClusterFirstWithHostNet
 	} else {
-		pod.Hostname = x.name
+		pod.Hostname = x.Label
 	}
-	for _, c := range x.containers {
+	for _, c := range x.Programs {
 		made := k.container(x, c)
-		for _, m := range c.mounts {
+		for _, m := range k.mounts[c] {
 			volume, mounted := k.volume(x, m)
 			made.VolumeMounts = append(made.VolumeMounts, mounted)
 			if !slices.ContainsFunc(pod.Volumes, func(has core.Volume) bool { return has.Name == volume.Name }) {
 				pod.Volumes = append(pod.Volumes, volume)
 			}
 		}
-		if c.isSidecar() {
+		if c.IsSidecar() {
 			made.RestartPolicy = new(core.ContainerRestartPolicyAlways)
 		}
-		if c.isMain() {
+		if c.IsMain() {
 			made.Ports = containerPorts(x)
 			pod.Containers = append(pod.Containers, made)
 		} else {
@@ -58,9 +59,9 @@ func expanded(name string) string { return "$(" + name + ")" }
 
 func (k *manifests) container(x *instance, c *container) core.Container {
 	made := core.Container{
-		Name: c.name, Image: c.Image, WorkingDir: c.Workdir,
-		Command: c.words(c.Command, unexpanded, expanded), Args: c.words(c.Args, unexpanded, expanded),
-		Resources:       core.ResourceRequirements{Requests: resourceList(c.reserved), Limits: resourceList(c.limits)},
+		Name: c.Label, Image: c.Image, WorkingDir: c.Workdir,
+		Command: words(c, c.Command, unexpanded, expanded), Args: words(c, c.Args, unexpanded, expanded),
+		Resources:       core.ResourceRequirements{Requests: resourceList(c.Reserved), Limits: resourceList(c.Most)},
 		SecurityContext: k.security(x, c), ReadinessProbe: k.probe(x, c),
 	}
 	delete(made.Resources.Requests, core.ResourceEphemeralStorage) // a need of disk is mostly for volumes
@@ -69,8 +70,8 @@ func (k *manifests) container(x *instance, c *container) core.Container {
 			made.Resources.Requests[name] = quantity.Quantity{}
 		}
 	}
-	if gpus := c.gpus(); gpus > 0 {
-		name := label(cmp.Or(x.host.label("gpu_vendor"), "nvidia"), longestInstance) + ".com/gpu"
+	if gpus := c.Reserved[model.GPU]; gpus > 0 {
+		name := view.Label(cmp.Or(x.On.Offered.Labels["gpu_vendor"], "nvidia"), view.LongestInstance) + ".com/gpu"
 		made.Resources.Limits[core.ResourceName(name)] = *quantity.NewQuantity(gpus, quantity.DecimalSI)
 	}
 	for _, name := range sortedKeys(c.Env) {
@@ -102,14 +103,14 @@ func resourceList(s sizes) core.ResourceList {
 }
 
 func containerPorts(x *instance) (all []core.ContainerPort) {
-	for _, p := range x.ports {
-		for _, protocol := range p.protocols {
-			one := core.ContainerPort{ContainerPort: int32(p.target), Protocol: kubeProtocol(protocol)}
-			if p.varies {
+	for _, p := range x.Listens {
+		for _, protocol := range p.Protocols {
+			one := core.ContainerPort{ContainerPort: int32(p.Target), Protocol: kubeProtocol(protocol)}
+			if p.Varies {
 				one.Name = portName(p, protocol)
 			}
-			if p.published != 0 && !x.HostNetwork {
-				if one.HostPort = int32(p.published); !p.public {
+			if p.Published != 0 && !x.HostNetwork {
+				if one.HostPort = int32(p.Published); !p.Public {
 					one.HostIP = loopback
 				}
 			}
@@ -131,7 +132,7 @@ func (k *manifests) security(x *instance, c *container) *core.SecurityContext {
 		if name == "" {
 			return nil
 		} else if err != nil && name != "root" {
-			k.refuse(x, "Kubernetes takes a user only by number, not as %q", c.User)
+			k.Refuse(x, "Kubernetes takes a user only by number, not as %q", c.User)
 		}
 		return &number
 	}
@@ -160,25 +161,25 @@ func (k *manifests) security(x *instance, c *container) *core.SecurityContext {
 
 // probe is a readiness probe: a failure holds traffic back but kills nothing, so it needs no grace.
 func (k *manifests) probe(x *instance, c *container) *core.Probe {
-	h := c.check()
+	h := c.Check()
 	if h == nil {
 		return nil
 	} else if c.Init {
-		k.warn(x, "Kubernetes does not check the health of the init container %q", c.Name)
+		k.Warn(x, "Kubernetes does not check the health of the init container %q", c.Name)
 		return nil
 	}
 	seconds := func(d time.Duration) int32 { return int32((d + time.Second - 1) / time.Second) }
 	probe := &core.Probe{PeriodSeconds: seconds(h.Interval), TimeoutSeconds: seconds(h.Timeout), FailureThreshold: int32(h.Retries)}
 	switch {
 	case h.Port == "":
-		probe.Exec = &core.ExecAction{Command: c.words(h.Command, unexpanded, func(name string) string {
-			k.warn(x, "Kubernetes puts no secret into the words of a health check; have a shell read %q there", name)
+		probe.Exec = &core.ExecAction{Command: words(c, h.Command, unexpanded, func(name string) string {
+			k.Warn(x, "Kubernetes puts no secret into the words of a health check; have a shell read %q there", name)
 			return expanded(name)
 		})}
 	case h.Path == "":
-		probe.TCPSocket = &core.TCPSocketAction{Port: intstr.FromInt(x.port(h.Port).target)}
+		probe.TCPSocket = &core.TCPSocketAction{Port: intstr.FromInt(x.Port(h.Port).Target)}
 	default:
-		probe.HTTPGet = &core.HTTPGetAction{Port: intstr.FromInt(x.port(h.Port).target), Path: h.Path, Scheme: core.URIScheme(strings.ToUpper(scheme(h)))}
+		probe.HTTPGet = &core.HTTPGetAction{Port: intstr.FromInt(x.Port(h.Port).Target), Path: h.Path, Scheme: core.URIScheme(strings.ToUpper(scheme(h)))}
 	}
 	return probe
 }
@@ -186,8 +187,8 @@ func (k *manifests) probe(x *instance, c *container) *core.Probe {
 // existing gives the name of an object that the cluster has to have, and says so.
 func (k *manifests) existing(x *instance, kind, name string) string {
 	if len(validation.IsDNS1123Subdomain(name)) > 0 {
-		valid := lasting(name, longestLabel)
-		k.warn(x, "no %s can be called %q, so it uses %q", kind, name, valid)
+		valid := view.Lasting(name, view.LongestLabel)
+		k.Warn(x, "no %s can be called %q, so it uses %q", kind, name, valid)
 		name = valid
 	}
 	k.guide.add("The namespace must have these already:", kind+" "+name)
@@ -214,7 +215,7 @@ func (k *manifests) volume(x *instance, m mount) (core.Volume, core.VolumeMount)
 	var mode *int32
 	name, within := m.name, m.Subpath
 	if m.Mode != 0 {
-		mode, name = new(int32(m.Mode)), digested(name, longestLabel, name, strconv.Itoa(int(m.Mode)))
+		mode, name = new(int32(m.Mode)), view.Digested(name, view.LongestLabel, name, strconv.Itoa(int(m.Mode)))
 	}
 	configMap := func(name string) *core.ConfigMapVolumeSource {
 		return &core.ConfigMapVolumeSource{LocalObjectReference: core.LocalObjectReference{Name: name}, DefaultMode: mode}
@@ -244,7 +245,7 @@ func (k *manifests) volume(x *instance, m mount) (core.Volume, core.VolumeMount)
 		secret, key := k.secret(x, m.Secret, "file")
 		source.Secret, within = &core.SecretVolumeSource{SecretName: secret, DefaultMode: mode}, cmp.Or(key, within)
 	}
-	return core.Volume{Name: name, VolumeSource: source}, core.VolumeMount{Name: name, MountPath: m.path, SubPath: within, ReadOnly: !m.Writable}
+	return core.Volume{Name: name, VolumeSource: source}, core.VolumeMount{Name: name, MountPath: m.Path, SubPath: within, ReadOnly: !m.Writable}
 }
 
 // first reports whether nothing has been added under the key, and marks it.
@@ -257,17 +258,17 @@ func (k *manifests) first(key string) bool {
 // claim keeps a volume on the machine's own disk, which the price covers. The volume is tied to that
 // node and outlives its claim, so a pod that is sent elsewhere waits and does not start empty.
 func (k *manifests) claim(x *instance, m mount) string {
-	if m.volume.Platform != "" {
-		return k.existing(x, "PersistentVolumeClaim", m.volume.Platform)
+	if m.Volume.Platform != "" {
+		return k.existing(x, "PersistentVolumeClaim", m.Volume.Platform)
 	} else if !k.first(m.name) {
 		return m.name
 	}
 	const root = "/var/lib/consolas"
 	k.guide.add("Make the volumes' folders, each on its machine:",
-		fmt.Sprintf("sudo mkdir -p -m 700 %s && sudo mkdir -p -m 777 %[1]s/%s  # on %s", root, m.name, x.host.name))
-	size := core.ResourceList{core.ResourceStorage: *quantity.NewQuantity(cmp.Or(m.volume.Size, 1<<30), quantity.BinarySI)}
+		fmt.Sprintf("sudo mkdir -p -m 700 %s && sudo mkdir -p -m 777 %[1]s/%s  # on %s", root, m.name, x.On.Label))
+	size := core.ResourceList{core.ResourceStorage: *quantity.NewQuantity(cmp.Or(m.Volume.Size, 1<<30), quantity.BinarySI)}
 	access := []core.PersistentVolumeAccessMode{core.ReadWriteOnce}
-	onMachine := core.NodeSelectorRequirement{Key: k.machineKey(), Operator: core.NodeSelectorOpIn, Values: []string{x.host.name}}
+	onMachine := core.NodeSelectorRequirement{Key: k.machineKey(), Operator: core.NodeSelectorOpIn, Values: []string{x.On.Label}}
 	k.objects = append(k.objects,
 		&core.PersistentVolume{TypeMeta: kind("v1", "PersistentVolume"), ObjectMeta: k.named(m.name), Spec: core.PersistentVolumeSpec{
 			Capacity: size, AccessModes: access, PersistentVolumeReclaimPolicy: core.PersistentVolumeReclaimRetain, StorageClassName: m.name,

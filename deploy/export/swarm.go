@@ -8,7 +8,7 @@ import (
 
 // writeSwarm makes each instance a service of one replica, held to its machine by a node's label.
 // Its local volumes are therefore always the same ones.
-func writeSwarm(v *view) ([]File, error) {
+func writeSwarm(v *draft) ([]File, error) {
 	f := newDockerFile(v, map[string]string{})
 	f.Version = "3.9"
 	network := resource{Driver: "overlay", DriverOpts: map[string]string{"encrypted": "true"}}
@@ -16,11 +16,11 @@ func writeSwarm(v *view) ([]File, error) {
 		network.IPAM = map[string][]map[string]string{"config": {{"subnet": subnet}}}
 	}
 	f.Networks["default"] = network
-	for _, m := range v.machines {
+	for _, m := range v.Machines {
 		f.guide.addLabel(m, "docker node update --label-add "+v.swarmLabel()+"=%s NODE")
 	}
-	for _, x := range v.instances {
-		for _, c := range x.containers {
+	for _, x := range v.Instances {
+		for _, c := range x.Programs {
 			f.addSwarmed(x, c)
 		}
 		f.checkSwarmed(x)
@@ -29,17 +29,17 @@ func writeSwarm(v *view) ([]File, error) {
 	return append([]File{file}, besideFiles(f.beside)...), err
 }
 
-func (v *view) swarmLabel() string { return "consolas." + v.app }
+func (v *draft) swarmLabel() string { return "consolas." + v.app }
 
 func (f *dockerFile) addSwarmed(x *instance, c *container) {
 	s := f.addService(x, c)
 	d := &s.Deploy
-	d.Replicas, d.Placement.Constraints = new(1), []string{"node.labels." + f.swarmLabel() + " == " + x.host.name}
-	d.RestartPolicy.Condition = map[model.Restart]string{model.Always: "any", model.OnFailure: "on-failure", model.Never: "none"}[x.policy(c)]
+	d.Replicas, d.Placement.Constraints = new(1), []string{"node.labels." + f.swarmLabel() + " == " + x.On.Label}
+	d.RestartPolicy.Condition = map[model.Restart]string{model.Always: "any", model.OnFailure: "on-failure", model.Never: "none"}[policy(x, c)]
 	if x.Schedule != "" {
 		d.Replicas = new(0)
 	}
-	if gpus := c.gpus(); gpus > 0 {
+	if gpus := c.Reserved[model.GPU]; gpus > 0 {
 		var g generic
 		g.Spec.Kind, g.Spec.Value = "gpu", gpus
 		d.Resources.Reservations.Generic = []generic{g}
@@ -48,43 +48,43 @@ func (f *dockerFile) addSwarmed(x *instance, c *container) {
 	if x.HostNetwork {
 		f.Networks["host"], s.Networks = resource{Name: "host", External: true}, map[string]attachment{"host": {}}
 	} else {
-		d.EndpointMode, s.Hostname = "dnsrr", x.name
-		if c.isMain() {
-			s.Networks = map[string]attachment{"default": {x.found}}
+		d.EndpointMode, s.Hostname = "dnsrr", x.Label
+		if c.IsMain() {
+			s.Networks = map[string]attachment{"default": {x.Found}}
 			s.Ports = f.publications(x)
 		}
 	}
 	if c.Privileged {
-		f.warn(x, "Swarm runs nothing privileged; add the capabilities that it needs")
+		f.Warn(x, "Swarm runs nothing privileged; add the capabilities that it needs")
 	}
-	for _, m := range c.mounts {
+	for _, m := range f.mounts[c] {
 		f.addSwarmMount(x, s, m)
 	}
 }
 
 func (f *dockerFile) checkSwarmed(x *instance) {
-	for _, c := range x.containers {
+	for _, c := range x.Programs {
 		if c.Init {
-			f.warn(x, "Swarm starts the init container %q together with the others, not before them", c.Name)
-		} else if c.isSidecar() {
-			f.warn(x, "Swarm runs the sidecar %q on the same machine, but with a localhost of its own and none of the ports", c.Name)
+			f.Warn(x, "Swarm starts the init container %q together with the others, not before them", c.Name)
+		} else if c.IsSidecar() {
+			f.Warn(x, "Swarm runs the sidecar %q on the same machine, but with a localhost of its own and none of the ports", c.Name)
 		}
 	}
-	for _, p := range x.ports {
-		if p.published != 0 && !p.public && !x.HostNetwork {
-			f.warn(x, "Swarm publishes on every address, so the private port %q is open only to the stack's own services", p.name)
+	for _, p := range x.Listens {
+		if p.Published != 0 && !p.Public && !x.HostNetwork {
+			f.Warn(x, "Swarm publishes on every address, so the private port %q is open only to the stack's own services", p.Name)
 		}
 	}
 	if x.Schedule != "" {
-		f.warn(x, "Swarm has no schedules, so it runs only if you add the line at the top of the stack to cron")
-		for _, c := range x.containers {
-			f.guide.add("Have cron run, on a manager:", fmt.Sprintf("%s  docker service update --detach --force --replicas 1 %s_%s", x.Schedule, f.app, c.service))
+		f.Warn(x, "Swarm has no schedules, so it runs only if you add the line at the top of the stack to cron")
+		for _, c := range x.Programs {
+			f.guide.add("Have cron run, on a manager:", fmt.Sprintf("%s  docker service update --detach --force --replicas 1 %s_%s", x.Schedule, f.app, c.Service))
 		}
 	}
 }
 
 func (f *dockerFile) addSwarmMount(x *instance, s *service, m mount) {
-	given := grant{m.name, text(m.path), m.Mode}
+	given := grant{m.name, text(m.Path), m.Mode}
 	existing := func(kind, name, key string) resource {
 		if key != "" {
 			name += "-" + key
@@ -104,7 +104,7 @@ func (f *dockerFile) addSwarmMount(x *instance, s *service, m mount) {
 			f.Version = "" // only the newest schema has subpaths
 		}
 		// Swarm runs Go's templates over both ends of a mount.
-		m.path, m.Source = goText(m.path), goText(m.Source)
+		m.Path, m.Source = goText(m.Path), goText(m.Source)
 		f.addStorage(x, s, m)
 		return
 	case secret.File != "":

@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 	oldyaml "sigs.k8s.io/yaml"
 
+	"consolas/deploy/view"
 	"consolas/model"
 )
 
@@ -71,7 +72,7 @@ func TestShellKeepsText(t *testing.T) {
 	for seed := range 200 {
 		text := awkward.Example(seed)
 		secret := model.Secret{Template: doubled(text) + "${A}" + doubled(text)}
-		script.WriteString("printf '%s|' " + visible(new(view).shellValue(secret)) + "\n")
+		script.WriteString("printf '%s|' " + visible(new(draft).shellValue(secret)) + "\n")
 		want.WriteString(text + "a b" + text + "|")
 	}
 	bash := exec.Command("bash", "-c", script.String())
@@ -83,11 +84,11 @@ func TestShellKeepsText(t *testing.T) {
 
 func TestNamesAreValidAndDistinct(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		table, owners := newNames(), map[string]string{}
+		table, owners := view.NewNames(), map[string]string{}
 		for _, text := range rapid.SliceOfDistinct(awkward, rapid.ID).Draw(t, "texts") {
 			text = strings.Repeat(text, rapid.IntRange(1, 30).Draw(t, "times"))
-			name := table.take(text, label(text, longestInstance))
-			if owner, taken := owners[name]; taken && owner != text || len(name) > longestInstance || validation.IsDNS1035Label(name) != nil {
+			name := table.Take(text, view.Label(text, view.LongestInstance))
+			if owner, taken := owners[name]; taken && owner != text || len(name) > view.LongestInstance || validation.IsDNS1035Label(name) != nil {
 				t.Fatalf("%q is called %q, beside %q", text, name, owners)
 			}
 			owners[name] = text

@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v4"
+
+	"consolas/deploy/view"
 )
 
 // toYAML writes a value by its JSON tags, which Kubernetes' types have. It chooses each string's
@@ -64,7 +67,7 @@ func styleOf(text string) yaml.Style {
 	special := []string{"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
 	unusual := func(r rune) bool { return r != '\n' && (r < ' ' || r > '~') }
 	switch {
-	case spelled(text, "_-./") && (isLetter(rune(text[0])) || text[0] == '/') && !slices.Contains(special, strings.ToLower(text)):
+	case view.Spelled(text, "_-./") && (unicode.IsLetter(rune(text[0])) || text[0] == '/') && !slices.Contains(special, strings.ToLower(text)):
 		return 0
 	case strings.Contains(text, "\n") && text[0] > ' ' && !strings.HasSuffix(text, "\n\n") && !strings.ContainsFunc(text, unusual):
 		return yaml.LiteralStyle

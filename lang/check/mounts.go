@@ -87,7 +87,8 @@ func (c *checker) mountSource(e syntax.Expr) model.Mount {
 	case function == "volume":
 		return model.Mount{Kind: model.VolumeMount, Source: c.text(args[0]), Writable: true, Keep: true}
 	case function == "host":
-		return model.Mount{Kind: model.HostMount, Source: c.filePath(args[0]), Keep: true}
+		source, relative := c.relativePath(args[0])
+		return model.Mount{Kind: model.HostMount, Source: source, Keep: true, Relative: relative}
 	case function == "file":
 		return model.Mount{Kind: model.FileMount, Source: c.filePath(args[0])}
 	case function == "text":
@@ -119,11 +120,16 @@ func (c *checker) platformKey(args []syntax.Expr) (name, key string) {
 
 // filePath joins a path to the folder of the file that gives it.
 func (c *checker) filePath(e syntax.Expr) string {
-	file := c.textThat(e, func(path string) bool { return path != "" }, "expected a path")
+	file, _ := c.relativePath(e)
+	return file
+}
+
+func (c *checker) relativePath(e syntax.Expr) (file string, relative bool) {
+	file = c.textThat(e, func(path string) bool { return path != "" }, "expected a path")
 	if filepath.IsAbs(file) {
-		return file
+		return file, false
 	}
-	return filepath.Join(filepath.Dir(c.src.Name), file)
+	return filepath.Join(filepath.Dir(c.src.Name), file), true
 }
 
 func (c *checker) mode(e syntax.Expr) uint32 {
