@@ -1,7 +1,15 @@
 // Package state keeps what a deployment must remember between runs.
 package state
 
-import "context"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/user"
+	"strings"
+	"time"
+)
 
 // Store holds the state of one deployment.
 type Store interface {
@@ -21,4 +29,50 @@ type Lock interface {
 	// Lost is closed if the lock could not be kept.
 	Lost() <-chan struct{}
 	Unlock() error
+}
+
+// ErrLost is the error of a write after the lock was lost or given up.
+var ErrLost = errors.New("the lock on the state was lost")
+
+// Holder is who has a lock.
+type Holder struct {
+	User    string    `json:"user"`
+	Machine string    `json:"machine"`
+	PID     int       `json:"pid"`
+	Since   time.Time `json:"since"`
+	Doing   string    `json:"doing"`
+}
+
+// Self describes this process as a holder.
+func Self(doing string) Holder {
+	h := Holder{User: os.Getenv("USER"), PID: os.Getpid(), Since: time.Now().UTC().Truncate(time.Second), Doing: doing}
+	if u, err := user.Current(); err == nil {
+		h.User = u.Username
+	}
+	h.Machine, _ = os.Hostname()
+	return h
+}
+
+// LockedError says who else has the store.
+type LockedError struct {
+	Store  string
+	Holder Holder // zero if it has not yet said who it is
+}
+
+func (e *LockedError) Error() string {
+	const advice = "wait until that ends; the lock of a process that was killed ends by itself"
+	h := e.Holder
+	if h.PID == 0 {
+		return fmt.Sprintf("%s is locked by another process: %s", e.Store, advice)
+	}
+	return fmt.Sprintf("%s is locked by %q (process %d) for %q since %s: %s",
+		e.Store, h.User+"@"+h.Machine, h.PID, h.Doing, h.Since.UTC().Format(time.DateTime+" MST"), advice)
+}
+
+// CheckName refuses a deployment's name that cannot be part of a file's.
+func CheckName(name string) error {
+	if name == "" || strings.ContainsAny(name, "/\\\x00") {
+		return fmt.Errorf("%q cannot name a deployment's state", name)
+	}
+	return nil
 }
