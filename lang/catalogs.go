@@ -3,6 +3,7 @@ package lang
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"consolas/lang/catalog"
@@ -53,6 +54,18 @@ func (l *loader) readCatalogs() (requests []catalog.Request) {
 		}
 	}
 	return requests
+}
+
+// readDistrict reads a district's catalogue, which the command line does not replace.
+func (l *loader) readDistrict(path string) (*syntax.Source, error) {
+	src, err := ReadSource(path)
+	if err != nil {
+		return nil, err
+	}
+	if !slices.Contains(l.read, path) {
+		l.read = append(l.read, path)
+	}
+	return syntax.NewSource(src.Name, src.Text), nil
 }
 
 // LoadCatalogs returns the offers of catalogues, each a built-in name or a path, as a spec that

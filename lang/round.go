@@ -32,7 +32,8 @@ func (m *Module) Problem(round Round) (*model.Problem, diag.List) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	problem := model.NewProblem(m.Spec)
-	if problem.Previous = round.Previous; round.Previous != nil {
+	if round.Previous != nil {
+		problem.Previous = m.withTodaysServers(round.Previous)
 		problem.Spec = m.program.SpecAfter(round.Previous.Machines)
 	}
 	if !list.HasErrors() {
@@ -42,6 +43,28 @@ func (m *Module) Problem(round Round) (*model.Problem, diag.List) {
 		return nil, list
 	}
 	return problem, list
+}
+
+// withTodaysServers gives each own server of a configuration the offer that now has its ssh label,
+// so that it stays the same machine whatever else was edited.
+func (m *Module) withTodaysServers(c *model.Config) *model.Config {
+	if !slices.ContainsFunc(c.Machines, func(r model.Machine) bool { return r.Labels[model.SSHLabel] != "" }) {
+		return c
+	}
+	servers := map[string]*model.Offer{}
+	for i := range m.Spec.Offers {
+		if o := &m.Spec.Offers[i]; o.Labels[model.SSHLabel] != "" {
+			servers[o.Labels[model.SSHLabel]] = o
+		}
+	}
+	today := *c
+	today.Machines = slices.Clone(c.Machines)
+	for i, r := range c.Machines {
+		if o := servers[r.Labels[model.SSHLabel]]; o != nil {
+			today.Machines[i] = m.Spec.NewMachine(r.Name, o)
+		}
+	}
+	return &today
 }
 
 // hints parses the stored hints that stay, then the round's own. A lasting hint counts once.

@@ -29,7 +29,7 @@ type Deploy struct {
 	Operators     []string   `json:"operators,omitempty"` // the prefixes that SSH admits on cloud machines
 	Keys          []string   `json:"keys,omitempty"`      // public keys that may log in there, beside the operator's
 	ExtraMachines int        `json:"extra_machines"`      // rented at once beyond the larger of the old and the new count
-	DNSHook       []string   `json:"dns_hook,omitempty"`  // a program that points the public names at a new address
+	DNSHook       []string   `json:"dns_hook,omitempty"`  // a program that points the public names at a new address; in a target, a path is relative to the spec's folder
 	State         string     `json:"state,omitempty"`     // s3://bucket/prefix, or empty for a folder beside the spec
 	Districts     []District `json:"districts,omitempty"`
 }
@@ -42,10 +42,19 @@ func DefaultDeploy() Deploy {
 	}
 }
 
+// The clouds that rent machines.
+const (
+	AWS       = "aws"
+	OpenStack = "openstack"
+)
+
+// Clouds lists what District.Cloud may be.
+func Clouds() []string { return []string{AWS, OpenStack} }
+
 // District is a region of one cloud account. It holds no credentials.
 type District struct {
 	Name     string `json:"name"`
-	Cloud    string `json:"cloud"`              // "aws" or "openstack"
+	Cloud    string `json:"cloud"`              // one of Clouds
 	Account  string `json:"account,omitempty"`  // an AWS profile, or an entry of clouds.yaml
 	Region   string `json:"region,omitempty"`   // empty for the account's own
 	Network  string `json:"network,omitempty"`  // an existing one to use, by id or name; empty to make one

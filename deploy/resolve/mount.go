@@ -39,7 +39,7 @@ func (r *resolver) mount(x *view.Instance, m view.Mount, u *work.Unit) work.Moun
 	case model.HostMount:
 		source := m.Source
 		if m.Relative {
-			source = r.stored(source)
+			source = r.fromBase(source)
 		}
 		v := work.Volume{Name: view.Digested(source, longestVolume, "bind", source)}
 		// A server has no folder of the spec, and the operator's own path would differ from one operator to the next.
@@ -113,8 +113,15 @@ func (r *resolver) digest(x *view.Instance, file string) string {
 	return digest
 }
 
-// stored is the way to one of the operator's files from Base, which stays valid in another checkout.
+// stored names one of the operator's files so that it is found from another checkout too.
 func (r *resolver) stored(file string) string {
+	if way := r.fromBase(file); filepath.IsLocal(way) || !filepath.IsAbs(file) {
+		return way
+	}
+	return file
+}
+
+func (r *resolver) fromBase(file string) string {
 	way, err := filepath.Rel(view.Absolute(r.Base), view.Absolute(file))
 	if err != nil {
 		return view.Absolute(file)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"consolas/deploy/view"
 	"consolas/deploy/work"
@@ -18,8 +19,6 @@ type Options struct {
 	Local bool
 	// Base is the folder that the operator's files are stored relative to.
 	Base string
-	// MachineID names a rented machine. If it is nil, the machine's name serves.
-	MachineID func(*model.Machine) string
 }
 
 // Note says what a deployment cannot do as the spec asks. After a refusal there is no target.
@@ -46,6 +45,7 @@ func Target(p *model.Problem, c *model.Config, o Options) (*work.Target, []Note)
 	}
 	r.Complete(view.Naming{Live: true})
 	r.addMachines()
+	r.storeHook()
 	for _, x := range r.Instances {
 		r.target.Units = append(r.target.Units, r.unit(x))
 	}
@@ -55,6 +55,18 @@ func Target(p *model.Problem, c *model.Config, o Options) (*work.Target, []Note)
 		return nil, refusals
 	}
 	return &r.target, r.Notes
+}
+
+// storeHook keeps the way to the DNS hook's program valid in another checkout, like that to any file.
+func (r *resolver) storeHook() {
+	hook := slices.Clone(r.target.Deploy.DNSHook)
+	if len(hook) == 0 || !strings.Contains(hook[0], "/") {
+		return
+	}
+	if hook[0] = r.stored(hook[0]); !strings.Contains(hook[0], "/") {
+		hook[0] = "./" + hook[0]
+	}
+	r.target.Deploy.DNSHook = hook
 }
 
 func isReal(m *view.Machine) bool {
@@ -92,13 +104,10 @@ func (r *resolver) machineID(m *view.Machine) string {
 		r.refuseMachine(m, "is neither an own server nor in a district, as other machines are; give the offer an ssh or district label, or take it away")
 	case r.Spec.Deploy.District(district) == nil:
 		r.refuseMachine(m, "is in the district %q, which the spec does not declare; say in `district NAME { cloud = … }` where it is", district)
-	case r.MachineID != nil:
-		return r.MachineID(m.Machine)
+	case m.Name == work.Local:
+		r.refuseMachine(m, "has the name of the local engine; call it something else")
 	}
-	if m.Label == work.Local {
-		return view.Digested(m.Name, view.LongestInstance, m.Name)
-	}
-	return m.Label
+	return m.Name
 }
 
 func (r *resolver) refuseMachine(m *view.Machine, format string, args ...any) {

@@ -85,8 +85,8 @@ func distinct(names []string) []string {
 }
 
 func (r *resolver) container(x *view.Instance, c *view.Container, u *work.Unit) work.Container {
-	r.CheckContainer(x, c, `give it one, as in image = "nginx:1.27". Nothing is built here: if a Compose service has a build, `+
-		"add an image to it and run `docker compose build`, and for servers also `docker compose push`")
+	r.CheckContainer(x, c, `give it one, as in image = "nginx:1.27". `+
+		"Nothing is built here: for a Compose build, run `docker compose build`, and for servers also `docker compose push`")
 	made := work.Container{
 		Name: c.Label, Init: c.Init, Image: c.Image, Command: c.Command, Args: c.Args, Workdir: c.Workdir, User: c.User,
 		Env: c.Env, Secrets: map[string]model.Secret{}, Reserved: work.Amounts{}, Limits: work.Amounts{},

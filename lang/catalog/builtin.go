@@ -31,6 +31,7 @@ type choice struct {
 	older, special, all bool
 	multi               bool
 	instances           int
+	district            *District // that it supplies, or nil
 }
 
 func (c *choice) setOptions(r Request) (list diag.List) {
@@ -75,6 +76,8 @@ func (c *choice) chosenRegions(w *Wants) []Region {
 		return w.Words[r.Name] || slices.ContainsFunc(r.Zones[:], func(zone string) bool { return w.Words[zone] })
 	}
 	switch {
+	case c.district != nil:
+		return slices.DeleteFunc(slices.Clone(c.regions), func(r Region) bool { return r.Name != c.district.Region })
 	case len(c.picked) > 0:
 		return slices.DeleteFunc(slices.Clone(c.regions), func(r Region) bool { return !c.picked[r.Name] })
 	case c.all || c.multi || w.Words[RegionLabel] || slices.ContainsFunc(c.regions[1:], named):
@@ -108,7 +111,7 @@ func (c *choice) offers(regions []Region, w *Wants) []model.Offer {
 			if row := &rows[i]; row.Labels[RegionLabel] == region.Name {
 				for _, size := range sizes {
 					o := c.equip(*row, region, size, w)
-					for _, o.Labels = range labels.of(labelKey{region, row.Labels[model.ArchLabel], gpuVendor(row), size}) {
+					for _, o.Labels = range labels.of(labelKey{region, row.Labels[model.ArchLabel], gpuVendor(row), size, c.district}) {
 						offers = append(offers, o)
 					}
 				}
@@ -143,6 +146,7 @@ type labelKey struct {
 	region    *Region
 	arch, gpu string
 	size      int64
+	district  *District
 }
 
 // of gives the labels for each zone.
@@ -152,6 +156,9 @@ func (sets labelSets) of(key labelKey) []map[string]string {
 			labels := map[string]string{ProviderLabel: region.Provider, RegionLabel: region.Name, ZoneLabel: zone, model.ArchLabel: key.arch}
 			if key.size != usualDisk {
 				labels[diskLabel] = fmt.Sprintf("%dGiB", key.size)
+			}
+			if key.district != nil {
+				labels[model.DistrictLabel] = key.district.Name
 			}
 			if key.gpu != "" {
 				labels[gpuLabel] = key.gpu
@@ -164,14 +171,20 @@ func (sets labelSets) of(key labelKey) []map[string]string {
 
 func (c *choice) addTo(m *Market, w *Wants) {
 	regions := c.chosenRegions(w)
-	m.Regions, m.MultiRegion = append(m.Regions, regions...), m.MultiRegion || c.multi
-	m.Limits = append(m.Limits, Limit{Provider: c.name, Instances: c.instances, At: c.from.At})
+	if c.district == nil {
+		m.Regions, m.MultiRegion = append(m.Regions, regions...), m.MultiRegion || c.multi
+	}
+	if i := slices.IndexFunc(m.Limits, func(l Limit) bool { return l.Provider == c.name }); i >= 0 {
+		m.Limits[i].Instances = min(m.Limits[i].Instances, c.instances)
+	} else {
+		m.Limits = append(m.Limits, Limit{Provider: c.name, Instances: c.instances, At: c.from.At})
+	}
 	if offers := c.offers(regions, w); len(m.Offers) == 0 {
 		m.Offers = offers
 	} else {
 		m.Offers = append(m.Offers, offers...)
 	}
-	m.Catalogs = append(m.Catalogs, model.Catalog{
+	m.addCatalog(model.Catalog{
 		Name: c.name, Date: c.date, Currency: builtinCurrency, Credit: c.credit, LeavesOut: leftOut,
 		Note: "On-demand Linux in " + regionNames(regions) + ", with a root disk and a public IPv4 address",
 	})

@@ -147,8 +147,13 @@ func (r *reader) readRow(row []string) (model.Offer, bool) {
 			ok = false
 		}
 	}
-	switch {
+	if offer.Price == noPrice && offer.Labels[model.SSHLabel] != "" && !r.discounts {
+		offer.Price = 0
+	}
+	switch label, err := CheckServer(&offer); {
 	case !ok:
+	case err != nil:
+		r.errorf(row, slices.IndexFunc(r.columns, func(c column) bool { return c.name == label }), "%v", err)
 	case offer.Name == "":
 		r.errorf(row, 0, "this offer has no name")
 	case strings.EqualFold(offer.Name, "total") && offer.Labels == nil:

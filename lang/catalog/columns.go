@@ -88,7 +88,7 @@ func (r *reader) readHeader(row []string) {
 		taken[c.name] = true
 		r.columns = append(r.columns, c)
 	}
-	if !r.discounts && !taken["price"] && !taken["price_hour"] {
+	if !r.discounts && !taken["price"] && !taken["price_hour"] && !taken[model.SSHLabel] {
 		r.errorf(row, 0, `this catalogue needs a column "price" (a month) or "price_hour"`)
 	}
 }

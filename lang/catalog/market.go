@@ -20,6 +20,7 @@ type Request struct {
 type Wants struct {
 	Resources []model.Resource
 	Declared  []model.Offer
+	Districts []District
 	Reserve   []int64 // nil for the defaults
 
 	GPU       bool
@@ -32,7 +33,7 @@ type Wants struct {
 type Market struct {
 	Offers      []model.Offer
 	Catalogs    []model.Catalog
-	Regions     []Region // of the built-in lists
+	Regions     []Region // of the built-in lists, outside districts
 	MultiRegion bool     // an option lets an answer use several
 	Limits      []Limit
 	Deals       []Deal
@@ -50,27 +51,45 @@ func Gather(requests []Request, w *Wants) (*Market, diag.List) {
 	m := &Market{Offers: w.Declared}
 	var discounts []Discount
 	var list diag.List
-	for _, r := range requests {
-		if r.Source != nil {
-			sheet, problems := Read(r.Source, w.Resources)
-			list.Add(problems...)
-			m.Offers, discounts = append(m.Offers, sheet.Offers...), append(discounts, sheet.Discounts...)
-			m.Catalogs = append(m.Catalogs, model.Catalog{Name: r.Name, Currency: sheet.currency()})
+	read := func(r Request, within *District) {
+		if r.Source == nil {
+			return
 		}
+		sheet, problems := Read(r.Source, w.Resources)
+		if list.Add(problems...); within != nil {
+			within.claim(&sheet)
+		}
+		m.Offers, discounts = append(m.Offers, sheet.Offers...), append(discounts, sheet.Discounts...)
+		m.addCatalog(model.Catalog{Name: r.Name, Currency: sheet.currency()})
 	}
+	for _, r := range requests {
+		read(r, nil)
+	}
+	for i := range w.Districts {
+		read(w.Districts[i].Catalog, &w.Districts[i])
+	}
+	list.Add(w.locate(m.Offers)...)
 	own := len(m.Offers)
 	for i := range m.Offers {
 		m.Offers[i].Reserved = w.reserveOf(&m.Offers[i])
 	}
-	choices, problems := choose(requests)
+	choices, problems := w.chooseAll(requests)
 	for _, c := range choices {
 		c.addTo(m, w)
 	}
 	list.Add(problems...)
 	list.Add(m.dropRepeats(own)...)
+	list.Add(repeatedServers(m.Offers)...)
+	list.Add(w.strays(m.Offers, choices)...)
 	list.Add(settleCurrency(m.Offers)...)
 	list.Add(m.apply(discounts)...)
 	return m, list
+}
+
+func (m *Market) addCatalog(c model.Catalog) {
+	if !slices.Contains(m.Catalogs, c) {
+		m.Catalogs = append(m.Catalogs, c)
+	}
 }
 
 // choose joins the options of requests for the same built-in list.

@@ -37,6 +37,8 @@ type Input struct {
 	Files    []*syntax.File
 	App      string // unless a file names the application
 	Catalogs []catalog.Request
+	// Read reads the catalogue file of a district.
+	Read func(path string) (*syntax.Source, error)
 }
 
 // Program is a checked spec with the names that hints may use. It is not for concurrent use.
@@ -127,11 +129,13 @@ func Spec(in Input) (*Program, diag.List) {
 	}}
 	d := c.declare(in.Files)
 	wants := c.declareOffers(d)
+	usable := c.declareDistricts(d.districts, in, wants)
 	sound := c.makeComponents(d)
 	if sound {
 		c.Spec.Seal()
 	}
-	if sound && c.makeOffers(in, wants) {
+	if sound && usable && c.makeOffers(in, wants) {
+		c.makeDeploy(d.deploys)
 		c.declareLabels(d.labels)
 		c.checkDefs(d.defs)
 		c.makeRules(in.Files)

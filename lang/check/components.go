@@ -151,6 +151,16 @@ func (c *checker) overlay(t *model.Component, l layer, errors int) {
 		c.addNeeds(t, l)
 		c.checkPortUses(t, l)
 		c.checkMounts(t, l)
+		c.checkAddress(t, l)
+	}
+}
+
+func (c *checker) checkAddress(t *model.Component, l layer) {
+	if t.Run.Address == "" || t.External || t.Abstract {
+		return
+	}
+	if at := c.find(l, "address", ""); at != l.name.Span {
+		c.advise(at, "add external = true", "only an external component has an address of its own")
 	}
 }
 

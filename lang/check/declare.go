@@ -16,6 +16,8 @@ type declarations struct {
 	refines    []located[*syntax.Refine]
 	machines   []located[*syntax.Machine]
 	reserves   []located[*syntax.Reserve]
+	deploys    []located[*syntax.Deploy]
+	districts  []located[*syntax.District]
 	labels     []string
 	defs       []*def
 	app        model.Pos
@@ -41,6 +43,10 @@ func (c *checker) declare(files []*syntax.File) *declarations {
 			case s.Reserve != nil:
 				c.refuseOptions(s.Reserve.Fields)
 				d.reserves = append(d.reserves, located[*syntax.Reserve]{c.src, s.Reserve})
+			case s.Deploy != nil:
+				d.deploys = append(d.deploys, located[*syntax.Deploy]{c.src, s.Deploy})
+			case s.District != nil:
+				d.districts = append(d.districts, located[*syntax.District]{c.src, s.District})
 			case s.Def != nil:
 				c.declareDef(d, s.Def)
 			case s.Resource != nil:

@@ -34,6 +34,8 @@ var forms = map[string]form{
 	"arch":         {shapes: plain},
 	"aliases":      {shapes: plain},
 	"uses":         {shapes: plain},
+	"follows":      {shapes: plain},
+	"address":      {shapes: plain},
 	"job":          {shapes: plain},
 	"schedule":     {shapes: plain},
 	"restart":      {shapes: plain},
@@ -134,18 +136,21 @@ func (c *checker) refuseOptions(fields []*syntax.Field) {
 type options map[string]func(syntax.Expr)
 
 func (c *checker) readOptions(f *syntax.Field, known options) {
-	if f.Block == nil {
-		return
+	if f.Block != nil {
+		c.readFields(f.Block.Fields, known, "unknown option %q: this field takes %s")
 	}
-	c.refuseOptions(f.Block.Fields)
-	for _, option := range c.plainFields(f.Block.Fields) {
+}
+
+// readFields reads fields of the form `word = value`. The complaint is given a word and those that are known.
+func (c *checker) readFields(fields []*syntax.Field, known options, complaint string) {
+	c.refuseOptions(fields)
+	for _, option := range c.plainFields(fields) {
 		if read := known[option.Word.Text]; read != nil {
 			read(option.Value)
 			continue
 		}
 		names := slices.Sorted(maps.Keys(known))
-		c.advise(option.Word.Span, diag.Suggest(option.Word.Text, names), "unknown option %q: this field takes %s",
-			option.Word.Text, strings.Join(names, ", "))
+		c.advise(option.Word.Span, diag.Suggest(option.Word.Text, names), complaint, option.Word.Text, strings.Join(names, ", "))
 	}
 }
 

@@ -76,13 +76,13 @@ func limitRule(limit catalog.Limit) *model.Rule {
 	return rule
 }
 
-// regionsWith lists the built-in regions on offer, and the others where machines already run.
+// regionsWith lists the built-in regions on offer, and the others where machines already run outside districts.
 func (p *Program) regionsWith(running []model.Machine) (names []string) {
 	for _, region := range p.market.Regions {
 		names = append(names, region.Name)
 	}
 	for _, m := range running {
-		if region := m.Labels[catalog.RegionLabel]; catalog.IsRegion(region) && !slices.Contains(names, region) {
+		if region := m.Labels[catalog.RegionLabel]; catalog.IsRegion(region) && m.Labels[model.DistrictLabel] == "" && !slices.Contains(names, region) {
 			names = append(names, region)
 		}
 	}

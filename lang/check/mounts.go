@@ -126,10 +126,14 @@ func (c *checker) filePath(e syntax.Expr) string {
 
 func (c *checker) relativePath(e syntax.Expr) (file string, relative bool) {
 	file = c.textThat(e, func(path string) bool { return path != "" }, "expected a path")
+	return c.beside(file), !filepath.IsAbs(file)
+}
+
+func (c *checker) beside(file string) string {
 	if filepath.IsAbs(file) {
-		return file, false
+		return file
 	}
-	return filepath.Join(filepath.Dir(c.src.Name), file), true
+	return filepath.Join(filepath.Dir(c.src.Name), file)
 }
 
 func (c *checker) mode(e syntax.Expr) uint32 {

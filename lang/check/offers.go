@@ -50,7 +50,7 @@ func (c *checker) declareOffers(d *declarations) *catalog.Wants {
 // makeOffers reports false if a catalogue is unusable, so that its labels are unknown.
 func (c *checker) makeOffers(in Input, w *catalog.Wants) bool {
 	said := &mentions{}
-	if slices.ContainsFunc(in.Catalogs, func(r catalog.Request) bool { return r.Source == nil }) {
+	if w.HasBuiltin(in.Catalogs) {
 		said = c.mentionsIn(in.Files)
 		w.Words = said.words
 		c.addDemands(w)
@@ -95,10 +95,18 @@ func (c *checker) offer(node *syntax.Machine) model.Offer {
 			c.label(&o, f)
 		}
 	}
-	if prices != 1 && c.errors == before {
+	if label, err := catalog.CheckServer(&o); err != nil && c.errors == before {
+		c.errorf(valueOf(node.Fields, label).Extent(), "%v", err)
+	}
+	if free := prices == 0 && o.Labels[model.SSHLabel] != ""; prices != 1 && !free && c.errors == before {
 		c.errorf(node.Name.Span, `offer %q needs either a "price" (a month) or a "price_hour"`, o.Name)
 	}
 	return o
+}
+
+// valueOf is the value of the field with that word, which must be there.
+func valueOf(fields []*syntax.Field, word string) syntax.Expr {
+	return fields[slices.IndexFunc(fields, func(f *syntax.Field) bool { return f.Word.Text == word })].Value
 }
 
 func (c *checker) label(o *model.Offer, f *syntax.Field) {

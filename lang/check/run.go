@@ -25,6 +25,10 @@ func (c *checker) runField(run *model.Run, f *syntax.Field) {
 		run.Aliases = c.words(f.Value)
 	case "uses":
 		run.Uses = c.componentNames(f.Value)
+	case "follows":
+		run.Follows = append([]string{}, c.componentNames(f.Value)...) // an empty list is not an absent one
+	case "address":
+		run.Address = c.address(f.Value)
 	case "after":
 		c.componentNamed((*syntax.Name)(&m.Name))
 		set(&run.After, m.Name.Text, oneOf(c, m.Value, model.Started, model.Healthy, model.Done))
@@ -38,6 +42,23 @@ func (c *checker) runField(run *model.Run, f *syntax.Field) {
 		run.HostNetwork = c.truth(f.Value)
 	case "scale":
 		run.Scale = c.scaling(run.Scale, f)
+	}
+}
+
+// address reads where an external component is, as a template.
+func (c *checker) address(e syntax.Expr) string {
+	if function, _ := called(e); function == "" {
+		isPlain := func(text string) bool { return isWord(text) && !strings.ContainsAny(text, "$,@") }
+		return c.textThat(e, isPlain, `expected an address such as "db.example.com:5432", or env("VARIABLE") for one with a password`)
+	}
+	switch s := c.secret(e); {
+	case s.Env != "":
+		return "${" + s.Env + "}"
+	case s.File != "" || s.Platform != "":
+		c.errorf(e.Extent(), `an address is a text, env("VARIABLE") or template("…")`)
+		return ""
+	default:
+		return s.Template
 	}
 }
 

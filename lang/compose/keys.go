@@ -38,7 +38,7 @@ var (
 		"configs":                       "source target mode",
 		"healthcheck":                   "test disable interval timeout start_period retries",
 		"depends_on":                    "*",
-		"depends_on.*":                  "condition required",
+		"depends_on.*":                  "condition required restart",
 	}
 	projectKeys = map[string]string{
 		"":          "version name include services networks volumes secrets configs",

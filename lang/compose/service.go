@@ -184,10 +184,18 @@ func (s *service) lifetime() {
 
 func (s *service) dependencies() {
 	states := map[string]string{types.ServiceConditionHealthy: "healthy", types.ServiceConditionCompletedSuccessfully: "done"}
+	var follows []string
 	for _, name := range slices.Sorted(maps.Keys(s.DependsOn)) {
 		if other := s.named[name]; other != nil { // an optional one may be outside the profiles
 			s.c.Field(s.node.item("depends_on", name), "after %s = %q", foreign.Name(other.c.Name), cmp.Or(states[s.DependsOn[name].Condition], "started"))
+			// The loader also sets Restart for what links and network_mode imply.
+			if s.DependsOn[name].Restart && len(s.node.get("depends_on").get(name).get("restart")) > 0 {
+				follows = append(follows, foreign.Name(other.c.Name))
+			}
 		}
+	}
+	if len(follows) > 0 {
+		s.c.Field(s.node.at("depends_on"), "follows = [%s]", strings.Join(follows, ", "))
 	}
 }
 

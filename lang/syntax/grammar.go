@@ -26,6 +26,8 @@ type Statement struct {
 	Resource  *Name      `parser:"| 'resource' @@"`
 	Label     *Name      `parser:"| 'label' @@"`
 	Reserve   *Reserve   `parser:"| 'reserve' @@"`
+	Deploy    *Deploy    `parser:"| 'deploy' @@"`
+	District  *District  `parser:"| 'district' @@"`
 	Catalog   *Title     `parser:"| 'catalog' @@"`
 	Import    *Text      `parser:"| 'import' @@"`
 	App       *Title     `parser:"| 'app' @@"`
@@ -33,7 +35,7 @@ type Statement struct {
 
 var statementWords = []string{
 	"rule", "component", "abstract", "refine", "machine", "prefer", "minimize", "def", "resource", "label",
-	"reserve", "catalog", "import", "app",
+	"reserve", "catalog", "import", "app", "deploy", "district",
 }
 
 // Fields is what stands between the statement's braces, if it has any.
@@ -49,6 +51,10 @@ func (s *Statement) Fields() []*Field {
 		return s.Machine.Fields
 	case s.Reserve != nil:
 		return s.Reserve.Fields
+	case s.Deploy != nil:
+		return s.Deploy.Fields
+	case s.District != nil:
+		return s.District.Fields
 	}
 	return nil
 }
@@ -80,6 +86,17 @@ type Machine struct {
 
 // Reserve declares what is taken off every machine.
 type Reserve struct {
+	Fields []*Field `parser:"'{' @@* '}'"`
+}
+
+// Deploy holds settings of deployment.
+type Deploy struct {
+	Fields []*Field `parser:"'{' @@* '}'"`
+}
+
+// District declares a region of a cloud account.
+type District struct {
+	Name   Name     `parser:"@@"`
 	Fields []*Field `parser:"'{' @@* '}'"`
 }
 

@@ -59,11 +59,11 @@ func expectation(message string) string {
 		return "a path in quotes"
 	case "Rule":
 		return `":"`
-	case "Reserve":
+	case "Reserve", "Deploy":
 		return `"{"`
 	case "Expr":
 		return "an expression"
-	case "Name", "Component", "Refine", "Machine", "Def", "Title":
+	case "Name", "Component", "Refine", "Machine", "District", "Def", "Title":
 		return "a name"
 	default:
 		return first

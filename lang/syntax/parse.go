@@ -80,7 +80,13 @@ func opensStatement(text string) bool {
 		return false
 	}
 	next, _ := s.Next()
-	if word == "label" && next.Value != "=" { // it may be the field, which has a name
+	switch {
+	case word == "deploy": // it may be the function
+		return next.Value == "{"
+	case word == "district": // it may be the label, in an expression
+		next, _ = s.Next()
+		return next.Value == "{"
+	case word == "label" && next.Value != "=": // it may be the field, which has a name
 		next, _ = s.Next()
 	}
 	return next.Value != "="
