@@ -15,7 +15,8 @@ const (
 	TagID       = "consolas-id"
 	TagApp      = "consolas-app"
 	TagName     = "consolas-deployment"
-	TagMachine  = "consolas-machine" // on a machine, and on all that was made for it alone
+	TagDistrict = "consolas-district" // since two districts may be one account and region
+	TagMachine  = "consolas-machine"  // on a machine, and on all that was made for it alone
 	TagUser     = "consolas-user"
 	TagHostKey  = "consolas-host-key"
 	TagDisk     = "consolas-disk"
