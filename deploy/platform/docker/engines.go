@@ -6,16 +6,23 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"path"
+	"runtime"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/moby/moby/client"
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/singleflight"
 
+	"consolas/deploy/host"
 	"consolas/deploy/platform"
+	"consolas/deploy/work"
 	"consolas/model"
 )
 
@@ -44,6 +51,94 @@ type engine struct {
 	*client.Client
 	platform.Member
 	busy chan struct{}
+
+	mu    sync.Mutex
+	known *traits
+
+	crontab sync.Mutex
+	hasCron bool
+}
+
+// traits are what containers must be fitted to.
+type traits struct {
+	cpus   int
+	apart  bool // the engine is rootless or in a VM, so the machine cannot dial its containers
+	rotate bool // it would let logs grow without end
+}
+
+// logOptionsScript prints something if the engine has options for logs, which its API does not tell.
+const logOptionsScript = `grep -ls -e log-opt /etc/docker/daemon.json ~/.docker/daemon.json ~/.config/docker/daemon.json \
+	"/proc/$(cat /var/run/docker.pid 2>/dev/null)/cmdline" || true`
+
+func (g *engine) traits(ctx context.Context) (*traits, error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.known != nil {
+		return g.known, nil
+	}
+	var (
+		both    errgroup.Group
+		about   client.SystemInfoResult
+		options string
+	)
+	both.Go(func() (err error) { about, err = g.Info(ctx, client.InfoOptions{}); return err })
+	both.Go(func() (err error) { options, err = host.Output(ctx, g.Host, logOptionsScript); return err })
+	if err := both.Wait(); err != nil {
+		return nil, err
+	}
+	info := about.Info
+	g.known = &traits{
+		cpus:   info.NCPU,
+		rotate: info.LoggingDriver == "json-file" && options == "",
+		apart: slices.Contains(info.SecurityOptions, "name=rootless") || info.OperatingSystem == "Docker Desktop" ||
+			g.isLocal() && runtime.GOOS != "linux",
+	}
+	return g.known, nil
+}
+
+func (g *engine) isLocal() bool { return g.ID == work.Local }
+
+// limited makes a call that keeps the engine busy, when its turn has come.
+func (g *engine) limited(ctx context.Context, call func() error) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case g.busy <- struct{}{}:
+		defer func() { <-g.busy }()
+		return call()
+	}
+}
+
+// sh runs a script on the machine that stops at its first failure, and makes files for its owner alone.
+func (g *engine) sh(ctx context.Context, stdin io.Reader, script string, args ...string) (string, error) {
+	var out strings.Builder
+	err := g.Host.Run(ctx, host.Command{Script: prelude + script, Args: args, Stdin: stdin, Stdout: &out})
+	return out.String(), err
+}
+
+const prelude = `set -eu; umask 077; export LC_ALL=C
+fail() { printf '%s\n' "$*" >&2; exit 1; }
+erase() { for x; do [ ! -e "$x" ] || { chmod -R u+rwX "$x" 2>/dev/null || true; rm -rf "$x"; }; done; }
+`
+
+func (e *Engines) withPatience(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, e.setup.Deploy.Patience, fmt.Errorf("not done after %s", e.setup.Deploy.Patience))
+}
+
+// patiently bounds a whole call, and names it in its error.
+func (e *Engines) patiently(ctx context.Context, machine, doing string, call func(context.Context, *engine) error) error {
+	ctx, cancel := e.withPatience(ctx)
+	defer cancel()
+	g, err := e.engine(ctx, machine)
+	if err != nil {
+		return err
+	}
+	if err = call(ctx, g); err == nil {
+		return nil
+	} else if ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	return fmt.Errorf("%s on %s: %w", doing, machine, err)
 }
 
 // New returns the engines. It reaches none of them.

@@ -1,15 +1,34 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/containerd/errdefs"
 	"github.com/moby/moby/client"
+	"golang.org/x/sync/errgroup"
 
 	"consolas/deploy/host"
+	"consolas/deploy/work"
 )
+
+// Fetch implements platform.Runner.
+func (e *Engines) Fetch(ctx context.Context, machine string, u *work.Unit) error {
+	var all errgroup.Group
+	for i := range u.Containers {
+		all.Go(func() error { return e.Pull(ctx, machine, imageOf(&u.Containers[i])) })
+	}
+	if needsHolder(u) {
+		all.Go(func() error { return e.Pull(ctx, machine, e.setup.Deploy.ProxyImage) })
+	}
+	return all.Wait()
+}
+
+func imageOf(c *work.Container) string { return cmp.Or(c.Pinned, c.Image) }
 
 // Pull brings an image to a machine, unless it is there. Callers that ask at once share one download.
 func (e *Engines) Pull(ctx context.Context, machine, image string) error {
@@ -42,8 +61,7 @@ func (e *Engines) pull(ctx context.Context, g *engine, image string) error {
 	if strings.HasPrefix(image, "sha256:") {
 		return fmt.Errorf("image %s is not on %s, and no registry has it: build it again, and make a new plan", image, g.ID)
 	}
-	patience := e.setup.Deploy.Patience
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("it did not arrive in %s", patience))
+	ctx, cancel := e.withPatience(ctx)
 	defer cancel()
 	if err := e.download(ctx, g, image); err != nil {
 		if ctx.Err() != nil {
@@ -69,16 +87,21 @@ func (e *Engines) download(ctx context.Context, g *engine, image string) (err er
 	return progress.Wait(ctx)
 }
 
-// LocalImage finds the id of an image that a host's engine has.
-func LocalImage(ctx context.Context, h host.Host, ref string) (id string, ok bool, err error) {
+// LocalImage finds an image that a host's engine has, and gives its id and the paths of its VOLUMEs.
+func LocalImage(ctx context.Context, h host.Host, ref string) (id string, volumes []string, ok bool, err error) {
 	c, err := connect(ctx, h.Docker)
 	if err != nil {
-		return "", false, fmt.Errorf("reach Docker: %w", err)
+		return "", nil, false, fmt.Errorf("reach Docker: %w", err)
 	}
 	defer c.Close()
 	image, err := c.ImageInspect(ctx, ref)
 	if errdefs.IsNotFound(err) {
-		return "", false, nil
+		return "", nil, false, nil
+	} else if err != nil {
+		return "", nil, false, err
 	}
-	return image.ID, err == nil, err
+	if image.Config != nil {
+		volumes = slices.Sorted(maps.Keys(image.Config.Volumes))
+	}
+	return image.ID, volumes, true, nil
 }

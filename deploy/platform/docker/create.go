@@ -1,0 +1,140 @@
+package docker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/containerd/errdefs"
+	"github.com/moby/moby/api/types/volume"
+	"github.com/moby/moby/client"
+
+	"consolas/deploy/work"
+)
+
+// create makes what a group lacks of a unit, and starts nothing.
+func (e *Engines) create(ctx context.Context, g *engine, p *group, c work.Copy, u *work.Unit) error {
+	if len(p.boxes) > 0 && !maps.Equal(p.Prints, c.Prints) {
+		return errors.New("another revision has its ID")
+	}
+	if u.Schedule != "" {
+		if _, err := CronTimes(u.Schedule); err != nil {
+			return err
+		}
+	}
+	traits, err := g.traits(ctx)
+	if err != nil {
+		return err
+	}
+	d := &design{Engines: e, g: g, traits: traits, copy: c, unit: u}
+	if err := d.makeBinds(ctx); err != nil {
+		return err
+	}
+	if err := d.makeSources(ctx); err != nil {
+		return err
+	}
+	if err := d.draw(); err != nil {
+		return err
+	}
+	if err := d.upload(ctx, len(p.boxes) > 0); err != nil {
+		return err
+	}
+	// The others name the holder by its id once they are made, so they go with it.
+	if needsHolder(u) && p.find(holderRole) == nil {
+		if err := g.discard(ctx, p); err != nil {
+			return err
+		}
+		p.boxes = nil
+	}
+	for _, x := range d.drafts {
+		if !slices.ContainsFunc(p.boxes, func(b *box) bool { return b.name() == x.options.Name }) {
+			err = d.createContainer(ctx, x)
+		}
+		if err == nil && x.Role == anchorRole {
+			err = d.makeRooms(ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := d.giveRooms(ctx); err != nil {
+		return err
+	}
+	return d.giveUploads(ctx)
+}
+
+func (d *design) createContainer(ctx context.Context, x *draft) error {
+	for pace, pulled := newPace(), false; ; {
+		err := d.g.limited(ctx, func() error {
+			_, err := d.g.ContainerCreate(ctx, x.options)
+			return err
+		})
+		if errdefs.IsNotFound(err) && !pulled {
+			if err := d.Pull(ctx, d.g.ID, x.options.Config.Image); err != nil {
+				return err
+			}
+			pulled = true
+			continue
+		} else if !errdefs.IsConflict(err) {
+			return err
+		}
+		// The engine may still be at work on the same request from a process that was killed.
+		switch other, err := d.g.inspect(ctx, x.options.Name); {
+		case err == nil && d.Owns(other.Config.Labels) && other.Config.Labels[copyLabel] == d.copy.ID:
+			return nil
+		case err == nil:
+			return fmt.Errorf("a container that is not the deployment's has the name %s: rename or remove it", x.options.Name)
+		case !errdefs.IsNotFound(err):
+			return err
+		}
+		if err := pace.wait(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// bindsScript takes the deployment's folder, then triples of a path to make, and a name and record or none.
+const bindsScript = `folder=$1; shift
+while [ $# -gt 0 ]; do
+	[ -z "$2" ] || { mkdir -p "$folder/binds"; printf '%s\n' "$3" >"$folder/binds/.$2.$$"; mv "$folder/binds/.$2.$$" "$folder/binds/$2"; }
+	[ -e "$1" ] || (umask 022; mkdir -p "$1") || [ "$(id -u)" != 0 ]
+	shift 3
+done`
+
+// makeBinds makes the machine's folders that the unit writes to, and records those that keep data.
+func (d *design) makeBinds(ctx context.Context) error {
+	var args []string
+	for _, v := range d.unit.Volumes {
+		if err := checkName(v.Name); err != nil {
+			return err
+		} else if v.Path != "" {
+			args = append(args, v.Path, v.Name, toJSON(work.Stored{Volume: v, Instance: d.unit.Instance}))
+		}
+	}
+	for _, m := range mountsOf(d.unit) {
+		if m.Kind == work.HostMount && m.Writable {
+			args = append(args, path.Join(m.Source, path.Clean("/"+m.Subpath)), "", "")
+		}
+	}
+	if len(args) == 0 {
+		return nil
+	}
+	_, err := d.g.sh(ctx, nil, bindsScript, append([]string{d.folder(d.g)}, args...)...)
+	return err
+}
+
+// createVolume makes a volume, or finds the one that the deployment made before.
+func (e *Engines) createVolume(ctx context.Context, g *engine, options client.VolumeCreateOptions) (volume.Volume, error) {
+	made, err := g.VolumeCreate(ctx, options)
+	if err == nil && !e.Owns(made.Volume.Labels) {
+		err = errStranger(options.Name)
+	}
+	return made.Volume, err
+}
+
+func errStranger(name string) error {
+	return fmt.Errorf("a volume that is not the deployment's has the name %s", name)
+}

@@ -1,0 +1,198 @@
+package docker
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"strings"
+
+	"github.com/containerd/errdefs"
+	"github.com/moby/moby/api/types/volume"
+	"github.com/moby/moby/client"
+
+	"consolas/deploy/work"
+)
+
+// VolumeName is the name of a volume in Docker.
+func (e *Engines) VolumeName(name string) string { return e.Network() + "-" + name }
+
+func (e *Engines) makeVolume(ctx context.Context, g *engine, v work.Stored, options map[string]string) (volume.Volume, error) {
+	labels := e.Labels(volumeKind)
+	labels[recordLabel] = toJSON(v)
+	return e.createVolume(ctx, g, client.VolumeCreateOptions{Name: e.VolumeName(v.Name), Driver: "local", DriverOpts: options, Labels: labels})
+}
+
+// findVolume returns nil if the machine has no volume of that name.
+func (e *Engines) findVolume(ctx context.Context, g *engine, name string) (*volume.Volume, error) {
+	found, err := g.VolumeInspect(ctx, e.VolumeName(name), client.VolumeInspectOptions{})
+	switch {
+	case errdefs.IsNotFound(err):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case !e.Owns(found.Volume.Labels):
+		return nil, errStranger(found.Volume.Name)
+	}
+	return &found.Volume, nil
+}
+
+func isBound(v volume.Volume) bool { return strings.Contains(v.Options["o"], "bind") }
+
+// placeOf is the machine's folder that holds a volume's files, whether or not a container runs.
+func placeOf(v volume.Volume) string {
+	if isBound(v) {
+		return v.Options["device"]
+	}
+	return v.Mountpoint
+}
+
+func (e *Engines) onVolume(ctx context.Context, machine, verb, name string, call func(context.Context, *engine) error) error {
+	if err := checkName(name); err != nil {
+		return err
+	}
+	return e.patiently(ctx, machine, verb+" volume "+name, call)
+}
+
+// Bind makes a folder of the machine the place of a volume. While the folder is missing, no container
+// that mounts the volume starts.
+func (e *Engines) Bind(ctx context.Context, machine string, v work.Stored, folder string) error {
+	return e.onVolume(ctx, machine, "bind", v.Name, func(ctx context.Context, g *engine) error {
+		made, err := e.makeVolume(ctx, g, v, map[string]string{"type": "none", "o": "bind", "device": folder})
+		if err == nil && placeOf(made) != folder {
+			return fmt.Errorf("it has its data in %s already", placeOf(made))
+		}
+		return err
+	})
+}
+
+// Unbind undoes Bind, and leaves the folder as it is. No container may have the volume, not even a stopped one.
+func (e *Engines) Unbind(ctx context.Context, machine string, v work.Volume) error {
+	return e.onVolume(ctx, machine, "unbind", v.Name, func(ctx context.Context, g *engine) error {
+		found, err := e.findVolume(ctx, g, v.Name)
+		if err != nil || found == nil {
+			return err
+		} else if !isBound(*found) {
+			return errors.New("its data is not on a disk of its own")
+		}
+		return e.forget(ctx, g, v)
+	})
+}
+
+// DeleteData implements platform.Keeper.
+func (e *Engines) DeleteData(ctx context.Context, machine string, v work.Volume) error {
+	return e.onVolume(ctx, machine, "delete", v.Name, func(ctx context.Context, g *engine) error { return e.forget(ctx, g, v) })
+}
+
+func (e *Engines) forget(ctx context.Context, g *engine, v work.Volume) error {
+	if err := e.refuseUsed(ctx, g, v, true); err != nil {
+		return err
+	}
+	found, err := e.findVolume(ctx, g, v.Name)
+	if err != nil {
+		return err
+	} else if found != nil {
+		if _, err := g.VolumeRemove(ctx, found.Name, client.VolumeRemoveOptions{}); err != nil && !errdefs.IsNotFound(err) {
+			return err
+		}
+	}
+	_, err = g.sh(ctx, nil, `rm -f "$1/binds/$2" "$1/filled/$2" "$1/filling/$2"`, e.folder(g), v.Name)
+	return err
+}
+
+// refuseUsed fails if a running container has a volume or, with stopped set, if any has.
+func (e *Engines) refuseUsed(ctx context.Context, g *engine, v work.Volume, stopped bool) error {
+	list, err := g.ContainerList(ctx, client.ContainerListOptions{All: stopped})
+	if err != nil {
+		return err
+	}
+	for _, c := range list.Items {
+		uses := false
+		if e.Owns(c.Labels) {
+			for _, has := range recordOf("", "", c.Labels[recordLabel]).Volumes {
+				uses = uses || has.Name == v.Name
+			}
+		}
+		for _, m := range c.Mounts {
+			// Forgetting a bind takes nothing from a stranger, but copying it while one writes would.
+			uses = uses || m.Name == e.VolumeName(v.Name) || !stopped && m.RW && v.Path != "" && m.Source == v.Path
+		}
+		if uses {
+			return fmt.Errorf("the container %s uses it", strings.TrimPrefix(strings.Join(c.Names, ", "), "/"))
+		}
+	}
+	return nil
+}
+
+// refuseUnfilled fails if copying to one of the volumes began and was not verified.
+func (e *Engines) refuseUnfilled(ctx context.Context, g *engine, volumes []work.Volume) error {
+	if len(volumes) == 0 {
+		return nil
+	}
+	args := []string{e.folder(g)}
+	for _, v := range volumes {
+		args = append(args, v.Name)
+	}
+	name, err := g.sh(ctx, nil, `folder=$1; shift; for name; do [ ! -e "$folder/filling/$name" ] || { printf %s "$name"; break; }; done`, args...)
+	if err == nil && name != "" {
+		return fmt.Errorf("%s has only a part of volume %s, since copying it there did not end", g.ID, name)
+	}
+	return err
+}
+
+// heading is the first line of a record.
+type heading struct {
+	work.Deployment
+	Serial int `json:"serial"`
+	Size   int `json:"size"`
+}
+
+// recordScript checks the length, since a lost connection looks like the end of the input.
+const recordScript = `mkdir -p "$1"; cd "$1"
+new=$(mktemp record.XXXXXX); trap 'rm -f "$new"' EXIT
+cat >"$new"
+[ $(($(wc -c <"$new"))) = "$2" ] || fail 'the record was cut short'
+sync "$new" 2>/dev/null || true
+mv "$new" record`
+
+// Record implements platform.Keeper. It needs no Docker on the machine.
+func (e *Engines) Record(ctx context.Context, machine string, serial int, state []byte) error {
+	first := toJSON(heading{e.setup.Deployment, serial, len(state)}) + "\n"
+	_, err := e.onFiles(ctx, machine, e.setup.Deployment.ID, io.MultiReader(strings.NewReader(first), bytes.NewReader(state)),
+		recordScript, fmt.Sprint(len(first)+len(state)))
+	if err != nil {
+		return fmt.Errorf("keep the record on %s: %w", machine, err)
+	}
+	return nil
+}
+
+// Recall implements platform.Keeper. If the machine has no such record, the error is fs.ErrNotExist.
+func (e *Engines) Recall(ctx context.Context, machine, id string) ([]byte, error) {
+	text, err := e.onFiles(ctx, machine, id, nil, `[ ! -e "$1/record" ] || cat "$1/record"`)
+	first, state, _ := strings.Cut(text, "\n")
+	var h heading
+	if err == nil && text == "" {
+		err = fs.ErrNotExist
+	} else if err == nil && (json.Unmarshal([]byte(first), &h) != nil || h.Size != len(state)) {
+		err = errors.New("it is damaged")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read the record of deployment %s on %s: %w", id, machine, err)
+	}
+	return []byte(state), nil
+}
+
+// onFiles runs a script whose first argument is the folder of the deployment with an id.
+func (e *Engines) onFiles(ctx context.Context, machine, id string, stdin io.Reader, script string, args ...string) (string, error) {
+	m, err := e.Member(machine)
+	if err := errors.Join(err, checkName(id)); err != nil {
+		return "", err
+	}
+	ctx, cancel := e.withPatience(ctx)
+	defer cancel()
+	return (&engine{Member: m}).sh(ctx, stdin, script, append([]string{path.Join(m.Host.Folder(), id)}, args...)...)
+}
