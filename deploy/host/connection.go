@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"os/exec"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -165,6 +166,8 @@ func (r *Remote) refusal(err error, t *trust, trusted bool, ring *keyring) error
 		return r.unreachable(err)
 	case ring == nil:
 		return fmt.Errorf("%s %w to %s: it allows no login with a key", r, ErrDenied, r.user)
+	case !strings.Contains(err.Error(), "unable to authenticate"): // as when the agent will not sign
+		ring.problems = append(ring.problems, printable(err.Error()))
 	}
 	return fmt.Errorf("%s %w to %s: %s", r, ErrDenied, r.user, ring.explain())
 }

@@ -25,13 +25,22 @@ func Local() Host { return local{} }
 type local struct{}
 
 func (local) Run(ctx context.Context, c Command) error {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
 	var stderr tail
 	cmd := exec.CommandContext(ctx, "/bin/sh", append([]string{"-c", setPath + c.Script, "sh"}, c.Args...)...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Stdin, c.Stdout, &stderr
+	cmd.Stdout, cmd.Stderr = c.Stdout, &stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 	cmd.WaitDelay = 5 * time.Second
-	err := cmd.Run()
+	stdin, err := cmd.StdinPipe()
+	if err != nil {
+		return err
+	}
+	if err = cmd.Start(); err == nil {
+		go feed(stdin, c.Stdin, fail)
+		err = cmd.Wait()
+	}
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
 	}

@@ -46,7 +46,7 @@ func (p *pool) take(ctx context.Context, session bool) (*connection, error) {
 		if p.life.Err() != nil {
 			return nil, context.Cause(p.life)
 		}
-		p.connections = slices.DeleteFunc(p.connections, func(c *connection) bool { return closed(c.ended) })
+		p.connections = slices.DeleteFunc(p.connections, func(c *connection) bool { return closed(c.ended) || c.silent.Load() })
 		for _, c := range p.connections {
 			if !session {
 				return c, nil

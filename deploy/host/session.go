@@ -70,8 +70,7 @@ func (r *Remote) run(ctx context.Context, c Command, sudo bool) error {
 	return nil
 }
 
-// execute runs a session. If the caller's reader or writer fails, it calls fail. A command whose input
-// broke off never sees it end, or it would take the part for the whole.
+// execute runs a session. If the caller's reader or writer fails, it calls fail.
 func execute(s *ssh.Session, line string, stdin io.Reader, stdout, stderr io.Writer, fail func(error)) error {
 	s.Stderr = stderr
 	to, err := s.StdinPipe()
@@ -85,36 +84,13 @@ func execute(s *ssh.Session, line string, stdin io.Reader, stdout, stderr io.Wri
 	if err := s.Start(line); err != nil {
 		return err
 	}
-	go func() {
-		if stdin != nil {
-			source := &reader{Reader: stdin}
-			if _, _ = io.Copy(to, source); source.err != nil {
-				fail(source.err)
-				return
-			}
-		}
-		to.Close()
-	}()
+	go feed(to, stdin, fail)
 	if _, err := io.Copy(stdout, from); err != nil {
 		fail(err)
 		_, _ = io.Copy(io.Discard, from)
 		return errors.Join(err, s.Wait())
 	}
 	return s.Wait()
-}
-
-// reader tells a failure to read from one to write, which only means that the command wants no more.
-type reader struct {
-	io.Reader
-	err error
-}
-
-func (r *reader) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	if err != io.EOF {
-		r.err = err
-	}
-	return n, err
 }
 
 // end signals a cancelled command and its children from another session. SSH has a request for that,

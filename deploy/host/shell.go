@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 )
 
 // Output runs a script and gives what it printed, without the final line ends, as $(…) does.
@@ -103,11 +104,46 @@ func (o *output) Write(p []byte) (int, error) {
 	return len(p), err
 }
 
-// detach ends the use of the caller's writer.
+// detach ends the use of the caller's writer. It waits for a write that is under way, unless that is stuck.
 func (o *output) detach() {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.to = io.Discard
+	done := make(chan struct{})
+	go func() {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		o.to = io.Discard
+		close(done)
+	}()
+	select {
+	case <-done:
+	case <-time.After(2 * time.Second):
+	}
+}
+
+// feed copies a command's input, and closes it at the end. If it breaks off, feed calls fail and leaves
+// it open, or the command would take the part for the whole.
+func feed(to io.WriteCloser, from io.Reader, fail func(error)) {
+	if from != nil {
+		source := &reader{Reader: from}
+		if _, _ = io.Copy(to, source); source.err != nil {
+			fail(source.err)
+			return
+		}
+	}
+	to.Close()
+}
+
+// reader tells a failure to read from one to write, which only means that the command wants no more.
+type reader struct {
+	io.Reader
+	err error
+}
+
+func (r *reader) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	if err != io.EOF {
+		r.err = err
+	}
+	return n, err
 }
 
 const tailSize = 4096
