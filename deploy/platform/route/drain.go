@@ -1,0 +1,128 @@
+package route
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/client"
+
+	"consolas/deploy/host"
+	"consolas/deploy/platform"
+	"consolas/deploy/work"
+)
+
+// Drain implements platform.Router.
+func (r *Router) Drain(ctx context.Context, c work.Copy) error {
+	bounded, cancel := context.WithTimeout(ctx, r.setup.Deploy.Drain)
+	defer cancel()
+	err := r.drain(bounded, c)
+	if bounded.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return on(c.Machine, "drain "+c.ID, err)
+}
+
+func (r *Router) drain(ctx context.Context, c work.Copy) error {
+	docker, err := r.engines.Client(ctx, c.Machine)
+	if err != nil {
+		return err
+	}
+	seen, err := docker.ContainerInspect(ctx, r.engines.ContainerName(c.ID), client.ContainerInspectOptions{})
+	if err != nil || !seen.Container.State.Running {
+		return unlessGone(err)
+	}
+	holder := seen
+	if mode := seen.Container.HostConfig.NetworkMode; mode.IsContainer() {
+		if holder, err = docker.ContainerInspect(ctx, mode.ConnectedContainer(), client.ContainerInspectOptions{}); err != nil {
+			return unlessGone(err)
+		}
+	}
+	end := holder.Container.NetworkSettings.Networks[r.engines.Network()]
+	if end == nil || !end.IPAddress.Is4() {
+		return nil // it is on the machine's own network, where nothing is routed
+	}
+	if err := each(r.setup.Members(), func(m platform.Member) error { return r.drainProxies(ctx, m, end.IPAddress) }); err != nil {
+		return err
+	}
+	return r.drainPeers(ctx, c.Machine, seen.Container)
+}
+
+// drainProxies waits until no HAProxy of a member has a connection to an address.
+func (r *Router) drainProxies(ctx context.Context, m platform.Member, ip netip.Addr) error {
+	known := r.member(m.ID)
+	r.mu.Lock()
+	skip := known.bare
+	r.mu.Unlock()
+	if skip {
+		return nil
+	}
+	err := known.hostsTurn.with(ctx, func() (err error) {
+		if !known.looked {
+			_, err = r.readHosts(ctx, m, known)
+		}
+		skip = !known.joined
+		return err
+	})
+	if err != nil || skip {
+		return err
+	}
+	f, err := r.front(ctx, m.ID)
+	if err != nil {
+		return err
+	}
+	peer := fmt.Sprintf("%08X", binary.LittleEndian.Uint32(ip.AsSlice()))
+	return each(f.found, func(c container.Summary) error {
+		if !runs(c) || c.Labels[roleLabel] == tlsRole {
+			return nil
+		}
+		err := f.inShell(ctx, c.ID, func(sh *shell) error {
+			_, err := poll(ctx, r.setup.Deploy.Drain, func() (bool, error) {
+				peers, err := sh.peers()
+				return !slices.Contains(peers, peer), err
+			})
+			return err
+		})
+		if err != nil {
+			// A proxy that has gone meanwhile has no connections. Docker may be slow to say so, but not to run a program.
+			if _, again := r.engines.Exec(ctx, m.ID, c.ID, nil, "sh", "-c", ":"); again != nil && !errors.Is(again, host.ErrUnreachable) {
+				return nil
+			}
+		}
+		return err
+	})
+}
+
+// blindTime is given to open connections whose activity cannot be seen.
+const blindTime = 2 * time.Second
+
+// drainPeers waits for the requests of other containers. Seeing their activity takes root and ss on the machine.
+// Failing that, the container may show that it has no connection.
+func (r *Router) drainPeers(ctx context.Context, machine string, c container.InspectResponse) error {
+	m, err := r.engines.Member(machine)
+	if err != nil {
+		return err
+	}
+	// The engine may be in a virtual machine, and the number then another process's.
+	const script = `grep -q "$2" "/proc/$1/mountinfo" "/proc/$1/cgroup" && nsenter -t "$1" -n ss -Htani exclude time-wait`
+	w := watch{}
+	_, err = poll(ctx, r.setup.Deploy.Drain, func() (bool, error) {
+		table, err := host.Output(ctx, m.Host, script, strconv.Itoa(c.State.Pid), c.ID)
+		return !w.busy(parseSockets(table)), err
+	})
+	if !errors.As(err, new(*host.ExitError)) {
+		return err
+	}
+	_, err = poll(ctx, blindTime, func() (bool, error) {
+		// An image without cat shows nothing, and is left to end its requests as it stops.
+		table, _ := r.engines.Exec(ctx, machine, c.ID, nil, "cat", "/proc/net/tcp", "/proc/net/tcp6")
+		return !hasClients(table), nil
+	})
+	return err
+}
