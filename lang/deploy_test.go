@@ -92,9 +92,9 @@ func TestDistrictOffers(t *testing.T) {
 }
 
 func TestOwnServersSufficeForCompose(t *testing.T) {
-	m := loadFiles(t, nil, "compose.yaml", "services:\n  db: {image: pg}\n  old: {image: o, links: [db]}\n  web: {image: w, depends_on: {db: {condition: service_started, restart: true}}}\n",
+	m := loadFiles(t, nil, "compose.yaml", "name: shop\nservices:\n  db: {image: pg}\n  old: {image: o, links: [db]}\n  web: {image: w, depends_on: {db: {condition: service_started, restart: true}}}\n",
 		"servers.consolas", `catalog "more.csv"  machine one { cpu = 2  ssh = "root@one" }`, "more.csv", "Name;CPU;SSH\ntwo;2;root@two\n")
-	if len(m.Spec.Offers) != 2 || m.Imported || slices.ContainsFunc(m.Spec.Offers, func(o model.Offer) bool { return o.Stock != 1 || o.Price != 0 }) {
+	if len(m.Spec.Offers) != 2 || m.Imported || m.Spec.App != "shop" || slices.ContainsFunc(m.Spec.Offers, func(o model.Offer) bool { return o.Stock != 1 || o.Price != 0 }) {
 		t.Errorf("got %+v", m.Spec.Offers)
 	}
 	for _, c := range m.Spec.Components {

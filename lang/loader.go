@@ -11,6 +11,7 @@ import (
 	"consolas/lang/diag"
 	"consolas/lang/foreign"
 	"consolas/lang/syntax"
+	"consolas/model"
 )
 
 const extension = ".consolas"
@@ -155,7 +156,23 @@ func (l *loader) makeProgram(first string) *check.Program {
 	if l.diags.Add(list...); l.diags.HasErrors() {
 		return nil
 	}
+	l.nameAfterProject(program.Spec, first)
 	return program
+}
+
+// nameAfterProject lets a Compose project keep its name when a second file says where it is deployed.
+// Else all such projects would be called "compose", also on a server that they share.
+func (l *loader) nameAfterProject(spec *model.Spec, first string) {
+	isServer := func(o model.Offer) bool { return o.Labels[model.SSHLabel] != "" }
+	namesApp := func(f *syntax.File) bool {
+		return slices.ContainsFunc(f.Statements, func(s *syntax.Statement) bool { return s.App != nil })
+	}
+	if !isYAML(first) || slices.ContainsFunc(l.files, namesApp) || len(spec.Deploy.Districts) == 0 && !slices.ContainsFunc(spec.Offers, isServer) {
+		return
+	}
+	if i := slices.IndexFunc(l.documents, func(d *foreign.Document) bool { return d.App != "" }); i >= 0 {
+		spec.App = l.documents[i].App
+	}
 }
 
 // appName is the application's name unless a spec file gives one.

@@ -78,7 +78,7 @@ func TestRefusals(t *testing.T) {
 		web + "    user: ${NOBODY:?set it}":                     "4:11: error: error while interpolating services.web.user: required variable NOBODY is missing a value: set it",
 		web + "    imgae: y":                                    "4:5: error: services.web.imgae is not allowed",
 		web + "    depends_on: [db]":                            `2:3: error: service "web" depends on undefined service "db"`,
-		web + "    ports: [\"80:x\"]":                           "4:12: error: Invalid containerPort: x",
+		web + "    ports: [\"80:x\"]":                           "4:12: error: invalid containerPort: x",
 		web + "    image: y":                                    `compose.yaml:4:1: error: mapping key "image" already defined at line 3`,
 		web + "    mem_limit: lots":                             "4:5: error:",
 		web + "    mem_limit: 512":                              "4:5: error: this is 512 bytes",
