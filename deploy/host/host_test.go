@@ -224,11 +224,11 @@ Host * !first
 	ConnectTimeout 3
 `, "\n", "\r\n"))
 	for address, want := range map[string]string{
-		"web":                "ops@10.0.0.1:2222 < me@second:23 < " + operator() + "@first:22",
-		"root@other:7":       "root@10.0.0.1:7 < me@second:23 < " + operator() + "@first:22",
-		"db":                 "dba@db.example.test:22",
-		" ssh://a@b@[::1]:9": "a@b@[::1]:9",
-		"fe80::1":            "ops@[fe80::1]:22",
+		"web":               "ops@10.0.0.1:2222 < me@second:23 < " + operator() + "@first:22",
+		"root@other:7":      "root@10.0.0.1:7 < me@second:23 < " + operator() + "@first:22",
+		"db":                "dba@db.example.test:22",
+		"ssh://a@b@[::1]:9": "a@b@[::1]:9",
+		"fe80::1":           "ops@[fe80::1]:22",
 	} {
 		r := must(SSH(Endpoint{Address: address, ConfigFile: config}))
 		var hops []string

@@ -104,13 +104,13 @@ func parseAddress(address string) (*options, error) {
 }
 
 func loginCommand(o *options, configFile, via string) string {
-	command := "ssh"
+	command := []string{"ssh"}
 	for _, flag := range [][2]string{{"-F", configFile}, {"-J", via}, {"-p", o.first("port")}, {"-l", o.first("user")}} {
 		if flag[1] != "" {
-			command += " " + flag[0] + " " + Quote(flag[1])
+			command = append(command, flag[0], Quote(flag[1]))
 		}
 	}
-	return command + " " + Quote(o.alias)
+	return strings.Join(append(command, Quote(o.alias)), " ")
 }
 
 // route names a jump host by the hops that end at it.

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"errors"
 	"io"
 	"net"
 	"sync"
@@ -56,7 +57,7 @@ func (s *stream) Read(p []byte) (int, error) {
 	n, err := s.in.Read(p)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err == io.EOF && s.err != nil {
+	if errors.Is(err, io.EOF) && s.err != nil {
 		err = s.err
 	}
 	return n, err

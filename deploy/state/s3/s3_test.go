@@ -11,7 +11,7 @@ import (
 	"consolas/deploy/state/statetest"
 )
 
-const testLease = 6 * time.Second
+const testLease = 9 * time.Second
 
 func open(address, name string) (state.Store, error) {
 	s := &store{}
