@@ -56,6 +56,16 @@ func (d *deployment) live() Census {
 		Machines: []cloud.Machine{a}, Disks: []cloud.Disk{data}, Address: address, Firewall: &second, Rest: inventory.Rest,
 	})
 
+	d.point(a)
+	d.release()
+	d.release()
+	inventory = d.list()
+	same(t, "the inventory without an address", inventory, cloud.Inventory{
+		Machines: []cloud.Machine{a}, Disks: []cloud.Disk{data}, Firewall: &second, Rest: inventory.Rest,
+	})
+	d.leads(a.Public, a, a.Private)
+	d.point(a)
+
 	d.createDisk("data-2", a)
 	d.attach("data-2", a)
 	d.deleteDisk("data-2")
@@ -174,6 +184,11 @@ func (d *deployment) delete(name string) {
 func (d *deployment) deleteDisk(name string) {
 	d.t.Helper()
 	d.step("DeleteDisk "+name, func(ctx context.Context) error { return d.cloud.DeleteDisk(ctx, name) })
+}
+
+func (d *deployment) release() {
+	d.t.Helper()
+	d.step("Release", func(ctx context.Context) error { return d.cloud.Release(ctx) })
 }
 
 func (d *deployment) clear() {

@@ -1,0 +1,104 @@
+package aws
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"consolas/deploy/cloud"
+	"consolas/model"
+)
+
+const policyHelp = "give the credentials the policy in docs/clouds-aws.md"
+
+// findings drops repeats, since many machines share an offer and an image.
+type findings []cloud.Finding
+
+func (f *findings) add(what string, err error, help string) (ok bool) {
+	if err == nil {
+		help = ""
+	} else if code(err) == "UnauthorizedOperation" {
+		help = policyHelp
+	}
+	if !slices.ContainsFunc(*f, func(old cloud.Finding) bool { return old.What == what }) {
+		*f = append(*f, cloud.Finding{What: what, Err: err, Help: help})
+	}
+	return err == nil
+}
+
+func (d *driver) Check(ctx context.Context, offers []model.Machine) []cloud.Finding {
+	var f findings
+	if !f.add("AWS credentials", d.credentials(ctx), "run `aws configure` or `aws sso login`, or set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY") {
+		return f
+	}
+	e, err := d.survey(ctx)
+	if !f.add("access to EC2 in "+d.region, err, "check the credentials, the region's name, and that the account has enabled the region") {
+		return f
+	}
+	subnet := prefer(e.subnets)
+	if d.district.Network != "" {
+		subnets, err := d.borrowed(ctx)
+		if !f.add("network "+d.district.Network, err, "name a VPC or subnet with a route to an internet gateway, or leave the network out") {
+			return f
+		}
+		subnet = prefer(subnets)
+	} else if _, err := d.block(); f.add("range "+d.district.Range, err, "change the district's range") {
+		f.tried("make a VPC", do(ctx, d.api.CreateVpc, &ec2.CreateVpcInput{
+			DryRun: new(true), CidrBlock: &d.district.Range, TagSpecifications: d.shared(types.ResourceTypeVpc),
+		}))
+	}
+	address := d.newAddress()
+	address.DryRun = new(true)
+	f.tried("get an Elastic IP", do(ctx, d.api.AllocateAddress, address))
+
+	triedOne := false
+	for _, offer := range offers {
+		zone, err := d.zone(ctx, offer)
+		offered := f.add(strings.TrimSuffix("offer "+offer.Offer+" in "+offer.Labels[model.ZoneLabel], " in "), err, "rule the offer or the zone out in the spec")
+		_, err = d.image(ctx, cloud.Arch(offer))
+		if f.add("image for "+cloud.Arch(offer), err, "give the district an image by its id") && offered && !triedOne {
+			d.tryBuying(ctx, &f, offer, zone, subnet)
+			triedOne = true
+		}
+	}
+	return f
+}
+
+func (d *driver) credentials(ctx context.Context) error {
+	provider := d.api.Options().Credentials
+	if provider == nil {
+		return errors.New("there are none")
+	}
+	_, err := provider.Retrieve(ctx)
+	return err
+}
+
+// tryBuying asks whether a machine and a disk may be bought. With no subnet, EC2 assumes the default VPC.
+func (d *driver) tryBuying(ctx context.Context, f *findings, offer model.Machine, zone string, subnet *types.Subnet) {
+	machine, err := d.hardware(ctx, cloud.Request{Name: "check", Offer: offer})
+	if err != nil {
+		f.add("the root disk of "+offer.Offer, err, "correct the offer")
+		return
+	}
+	if machine.DryRun = new(true); subnet != nil {
+		machine.NetworkInterfaces[0].SubnetId = subnet.SubnetId
+	}
+	if err := do(ctx, d.api.RunInstances, machine); code(err) != "VPCIdNotSpecified" && code(err) != "MissingInput" {
+		f.tried("buy a machine", err)
+	}
+	disk := d.newVolume(cloud.Disk{Name: "check", GiB: 1}, zone)
+	disk.DryRun = new(true)
+	f.tried("make a disk", do(ctx, d.api.CreateVolume, disk))
+}
+
+// tried records a dry run, whose success is an error too.
+func (f *findings) tried(what string, err error) {
+	if code(err) == "DryRunOperation" {
+		err = nil
+	}
+	f.add("permission to "+what, err, policyHelp)
+}
