@@ -16,7 +16,8 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// runVariable names the run's scratch folder, and is set only inside the namespaces.
+// runVariable names the run's scratch folder, inside the namespaces. The value "off" keeps a test binary
+// outside them, for the suites that need no lab.
 const runVariable = "CONSOLAS_LAB"
 
 // Enter builds what the cache lacks, runs the test binary again in new namespaces, and exits as that does.

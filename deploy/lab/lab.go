@@ -50,7 +50,7 @@ type Lab struct {
 func New(t testing.TB) *Lab {
 	t.Helper()
 	run := os.Getenv(runVariable)
-	if run == "" {
+	if !filepath.IsAbs(run) {
 		t.Fatal("lab: TestMain must call lab.Main")
 	}
 	folder := filepath.Join(run, fmt.Sprint("lab", serial.Add(1)))

@@ -11,6 +11,9 @@ configure() {
 	echo 'tmpfs /sys/fs/cgroup tmpfs noauto 0 0' >/etc/fstab
 	# That script also gives up if the machine's limits are lower than it likes.
 	echo 'ulimit() { command ulimit "$@" 2>/dev/null || true; }' >/lib/lsb/init-functions.d/90-limits
+	# As on any Debian, installing a package starts its service.
+	printf '#!/bin/sh\necho N 2\n' | install /dev/stdin /usr/sbin/runlevel
+	printf '#!/bin/sh\n' | install /dev/stdin /usr/sbin/policy-rc.d
 	sed -i /pam_motd/d /etc/pam.d/sshd
 	for type in ed25519 ecdsa; do
 		ssh-keygen -q -t $type -N '' -f /etc/ssh/ssh_host_${type}_key

@@ -1,4 +1,4 @@
-// Standin is a service for tests to deploy. It serves HTTP on PORT, or else on 8080.
+// Standin is a service for tests to deploy. It serves HTTP on CONSOLAS_PORT_HTTP, PORT or 8080.
 //
 //	/                        who answers, as JSON: instance, version, host, and client for who asked
 //	/env                     its environment, as JSON
@@ -41,7 +41,7 @@ type answer struct {
 }
 
 func main() {
-	port := cmp.Or(os.Getenv("PORT"), "8080")
+	port := cmp.Or(os.Getenv("CONSOLAS_PORT_HTTP"), os.Getenv("PORT"), "8080")
 	if len(os.Args) == 2 && os.Args[1] == "health" {
 		if _, err := get("127.0.0.1:" + port + "/health"); err != nil {
 			log.Fatal(err)
