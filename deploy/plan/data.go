@@ -151,7 +151,9 @@ func (p *planner) route(d *datum, t *task) {
 	case lost && !slices.Contains(p.Consent.DeleteData, t.Instance):
 		p.refuse("the data %q of %q is no longer at %v; restore it, or let the instance start empty with --delete-data", d.Volume.Name, t.Instance, d.Place)
 	case lost || !d.known && d.disk == nil:
-		d.known, d.place, d.fresh = false, fresh, fresh.Disk != ""
+		if d.known, d.place, d.fresh = false, fresh, fresh.Disk != ""; lost {
+			p.plan.Afresh = append(p.plan.Afresh, d.Volume.Name)
+		}
 		if lost && to.keeps(d.Volume.Name) && !d.fresh {
 			p.refuse("%q has an earlier copy of the lost data %q of %q; save it and remove it first", to.ID, d.Volume.Name, t.Instance)
 		}

@@ -12,12 +12,11 @@ import (
 
 // traffic is how the public reaches the gates in the play.
 type traffic struct {
-	entry    *machine   // or nil if nothing is public
-	formers  []*machine // the others that have gates open
-	switches bool       // clients have to be, and can be, sent to another address
-	served   bool
-	pointed  int   // the step after which clients use the entry, or none
-	closed   []int // the steps that close the formers
+	entry   *machine   // or nil if nothing is public
+	formers []*machine // the others that have gates open
+	served  bool
+	pointed int   // the step after which clients use the entry, or none
+	closed  []int // the steps that close the formers
 }
 
 func (p *planner) local() bool { return p.byID[work.Local] != nil }
@@ -52,10 +51,10 @@ func (p *planner) chooseEntry() {
 	p.plan.Entry = p.entry.ID
 	moved := Address(&p.entry.Machine.Machine) != p.world.Entry
 	reachable := len(p.entry.Gates) > 0 && (p.entry.District() == "" || p.districts[p.entry.District()].Pointed == p.entry.ID)
-	p.switches = moved && (len(p.Target.Deploy.DNSHook) > 0 || p.Consent.Switched && reachable)
+	p.plan.Switches = moved && (len(p.Target.Deploy.DNSHook) > 0 || p.Consent.Switched && reachable)
 	for _, m := range p.formers {
-		if moved && !p.switches && Address(&m.Machine.Machine) == p.world.Entry {
-			m.stays, m.forwards = true, true
+		if moved && !p.plan.Switches && Address(&m.Machine.Machine) == p.world.Entry {
+			m.stays, m.forwards, p.plan.Forwards = true, true, true
 			p.note("The public address changes from that of %q to that of %q. The old machine forwards until you have pointed your clients at the new one and applied with --dns-switched.", m.ID, p.entry.ID)
 		}
 	}
@@ -81,11 +80,12 @@ func (p *planner) beginEntry() {
 
 func holdsPort(ports []work.Port, g work.Gate) bool {
 	return slices.ContainsFunc(ports, func(port work.Port) bool {
-		return port.Protocol == "tcp" && port.Published != 0 && slices.Contains(gatePorts(g), port.Published)
+		return port.Protocol == "tcp" && port.Published != 0 && slices.Contains(GatePorts(g), port.Published)
 	})
 }
 
-func gatePorts(g work.Gate) []int {
+// GatePorts lists the TCP ports that a gate holds.
+func GatePorts(g work.Gate) []int {
 	if g.Domain != "" {
 		return []int{80, 443}
 	}
@@ -118,7 +118,7 @@ func (p *planner) serve(after ...int) {
 		}
 		step = p.add(s, step, m.joined, d.guarded)
 	}
-	if p.switches {
+	if p.plan.Switches {
 		reason := "the DNS hook does it"
 		if len(p.Target.Deploy.DNSHook) == 0 {
 			reason = "--dns-switched says that it is done"
@@ -212,7 +212,7 @@ func (p *planner) keepsMachineIn(district string) bool {
 func (p *planner) listPublic() {
 	before, after := map[Public]bool{}, map[Public]bool{}
 	gate := func(into map[Public]bool, m *machine, g work.Gate) {
-		for _, port := range gatePorts(g) {
+		for _, port := range GatePorts(g) {
 			into[Public{"tcp", port, g.Domain, m.ID, g.Of}] = true
 		}
 	}

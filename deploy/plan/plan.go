@@ -19,6 +19,7 @@ type Plan struct {
 	Deployment work.Deployment `json:"deployment"`
 	Serial     int             `json:"serial"` // of the state that it was made from
 	World      string          `json:"world"`  // a digest of what ran then
+	Seal       string          `json:"seal"`   // a digest of the steps
 
 	Price  Price    `json:"price"`
 	Opens  []Public `json:"opens,omitempty"`
@@ -27,12 +28,17 @@ type Plan struct {
 	Kept   []Kept   `json:"kept,omitempty"`
 	Notes  []string `json:"notes,omitempty"`
 
-	Consent Consent        `json:"consent,omitzero"`
-	Entry   string         `json:"entry,omitempty"`  // the machine that takes public traffic
-	Spares  []work.Machine `json:"spares,omitempty"` // used only on the way
-	Destroy bool           `json:"destroy,omitempty"`
-	Partial bool           `json:"partial,omitempty"` // the rest can be planned only after these steps
-	Target  *work.Target   `json:"target"`
+	Consent  Consent        `json:"consent,omitzero"`
+	Entry    string         `json:"entry,omitempty"`    // the machine that takes public traffic
+	Switches bool           `json:"switches,omitempty"` // a step sends clients to its address
+	Forwards bool           `json:"forwards,omitempty"` // a former entry stays until they use that
+	Afresh   []string       `json:"afresh,omitempty"`   // lost volumes that start empty
+	Spares   []work.Machine `json:"spares,omitempty"`   // used only on the way
+	Destroy  bool           `json:"destroy,omitempty"`
+	Partial  bool           `json:"partial,omitempty"` // the rest can be planned only after these steps
+	Source   work.Source    `json:"source,omitzero"`   // zero if the target is the state's own
+	Folder   string         `json:"folder,omitempty"`  // that the state belongs to, from that of the plan's file
+	Target   *work.Target   `json:"target"`
 }
 
 // Consent is what the operator has asked for by name, or confirmed.
@@ -197,4 +203,9 @@ func GiB(v work.Volume) int {
 		return usual
 	}
 	return int((v.Size + gib - 1) / gib)
+}
+
+// Local reports whether all runs on the operator's own engine.
+func (p *Plan) Local() bool {
+	return len(p.Target.Machines) > 0 && p.Target.Machines[0].ID == work.Local
 }

@@ -93,3 +93,14 @@ func (r *room) give(step int, needs work.Amounts, ports []work.Port) {
 	add(r.soon, amounts, 1)
 	r.stops = append(r.stops, freed{step, amounts})
 }
+
+// Fits reports whether a machine has room for a copy beside those of the others that run there.
+func Fits(m *work.Machine, c work.Copy, others []work.Copy) bool {
+	r := newRoom(m)
+	for _, other := range others {
+		if other.Machine == m.ID && other.Runs() {
+			r.take(other.Needs, other.Ports)
+		}
+	}
+	return r.fits(c.Needs, c.Ports)
+}

@@ -25,6 +25,17 @@ type Target struct {
 	Gates    []Gate        `json:"gates,omitempty"`
 }
 
+// Source says how to read the spec again. Its paths are relative to the folder that the state belongs to.
+type Source struct {
+	Specs    []string `json:"specs,omitempty"`
+	Catalogs []string `json:"catalogs,omitempty"`
+	Profiles []string `json:"profiles,omitempty"`
+	EnvFiles []string `json:"env_files,omitempty"`
+	Sizes    []string `json:"sizes,omitempty"`
+	Digest   string   `json:"digest,omitempty"` // of all the files that were read
+	Local    bool     `json:"local,omitempty"`
+}
+
 // Local is the id of the operator's own Docker engine. A target that uses it has no other machine.
 const Local = "local"
 

@@ -176,6 +176,9 @@ func (c *checker) distinct(fields []*syntax.Field) []*syntax.Field {
 	return fields
 }
 
+// NoOffers is the message of a warning that a deployment on the local engine need not show.
+const NoOffers = "there are no offers to run the components on"
+
 // checkOffered warns if there is nothing to run the components on.
 func (c *checker) checkOffered() {
 	hosted := slices.IndexFunc(c.Spec.Components, func(t model.Component) bool { return !t.Abstract && !t.External })
@@ -183,7 +186,7 @@ func (c *checker) checkOffered() {
 		c.diags.Add(diag.Diagnostic{
 			Severity: diag.Warning,
 			Place:    diag.InFile(c.Spec.Components[hosted].At.File),
-			Message:  "there are no offers to run the components on",
+			Message:  NoOffers,
 			Help:     "add a `machine` or a `catalog` to the spec, or give --catalog",
 		})
 	}

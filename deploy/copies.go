@@ -1,0 +1,143 @@
+package deploy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"consolas/deploy/plan"
+	"consolas/deploy/state"
+	"consolas/deploy/work"
+)
+
+func (r *run) fetch(ctx context.Context, s *plan.Step) error {
+	return r.platform.Fetch(ctx, s.Machine, r.units[s.Instance])
+}
+
+func (r *run) start(ctx context.Context, s *plan.Step) error {
+	u := r.units[s.Instance]
+	// Names are held before a copy that is not yet healthy can appear under them. One that is looked up
+	// only once must lead to its new copies by then.
+	if slices.ContainsFunc(u.Names, func(name string) bool { return r.routes.steered[name] }) {
+		if err := r.hold(ctx); err != nil {
+			return err
+		}
+	}
+	if s.Followed != "" {
+		if err := r.routes.sync(ctx); err != nil {
+			return err
+		}
+	}
+	c, existed := r.routes.get(s.Copy)
+	if !existed {
+		c = work.CopyOf(u, s.Copy, s.Machine)
+		if s.Followed != "" {
+			c.Prints = maps.Clone(c.Prints)
+			c.Prints[plan.FollowedPrint] = s.Followed
+		}
+	}
+	made, err := r.platform.Start(ctx, c, u)
+	if err != nil && c.Phase == work.Unhealthy && !u.Job && ctx.Err() == nil {
+		r.notef("%q has not recovered by itself, so it is started again.", s.Instance)
+		if err = r.platform.Stop(ctx, c); err == nil {
+			made, err = r.platform.Start(ctx, c, u)
+		}
+	}
+	if err != nil {
+		return errors.Join(err, r.abandon(ctx, c))
+	}
+	r.routes.put(made)
+	return r.noteStarted(ctx, u, s.Machine)
+}
+
+// hold steers the names for the first time. Later callers do not wait for other changes.
+func (r *run) hold(ctx context.Context) error {
+	r.holding.Do(func() { r.held = r.routes.sync(ctx) })
+	return r.held
+}
+
+// abandon removes a copy that failed if an older one can take its place. Otherwise it stays, with its logs.
+func (r *run) abandon(ctx context.Context, c work.Copy) error {
+	c.Phase = work.Unhealthy
+	if c.Job || !slices.ContainsFunc(r.routes.all(), func(other work.Copy) bool { return other.ID != c.ID && r.standsInFor(other, c) }) {
+		r.routes.put(c)
+		return nil
+	}
+	if err := r.platform.Remove(context.WithoutCancel(ctx), c); err != nil {
+		r.routes.put(c)
+		return fmt.Errorf("cannot remove the copy that failed: %w", err)
+	}
+	r.routes.alter(func() { delete(r.routes.copies, c.ID) })
+	return nil
+}
+
+// standsInFor reports whether the other is of the same instance, or would share its clients with the copy.
+func (r *run) standsInFor(other, c work.Copy) bool {
+	return other.Instance == c.Instance ||
+		other.Phase == work.Healthy && slices.ContainsFunc(other.Names, func(name string) bool { return slices.Contains(c.Names, name) })
+}
+
+// noteStarted writes down that a job is done, and where new data is.
+func (r *run) noteStarted(ctx context.Context, u *work.Unit, machine string) error {
+	once := u.Job && u.Schedule == ""
+	if !once && len(u.Volumes) == 0 {
+		return nil
+	}
+	return r.change(ctx, func(s *state.State) {
+		if once {
+			s.Jobs[u.Instance] = plan.Revision(u.Prints)
+		}
+		for _, v := range u.Volumes {
+			if _, known := s.Homes[v.Name]; !known {
+				s.Homes[v.Name] = plan.Home{Volume: v, Instance: u.Instance, Place: plan.Place{Machine: machine}}
+			}
+		}
+	})
+}
+
+// retire sends no more connections to a copy, and waits for those that it has.
+func (r *run) retire(ctx context.Context, s *plan.Step) (work.Copy, error) {
+	c, _ := r.routes.get(s.Copy)
+	if !c.Runs() {
+		return c, nil
+	}
+	r.routes.alter(func() { r.routes.copies[c.ID].retired = true })
+	// Where nobody else answers, clients keep coming, and waiting for them would only make the gap longer.
+	if err := r.routes.sync(ctx); err != nil || s.Interrupts && !r.routes.gated(c.ID) {
+		return c, err
+	}
+	return c, r.platform.Drain(ctx, c)
+}
+
+func (r *routes) gated(id string) bool {
+	for _, copies := range r.before {
+		if _, is := copies[id]; is {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *run) stop(ctx context.Context, s *plan.Step) error {
+	c, err := r.retire(ctx, s)
+	if err != nil {
+		return err
+	}
+	r.routes.alter(func() { r.routes.copies[c.ID].Phase = work.Stopped })
+	return r.platform.Stop(ctx, c)
+}
+
+func (r *run) remove(ctx context.Context, s *plan.Step) error {
+	c, err := r.retire(ctx, s)
+	if err != nil {
+		return err
+	}
+	r.routes.alter(func() { r.routes.copies[c.ID].Phase = work.Stopped })
+	if err := r.platform.Remove(ctx, c); err != nil {
+		return err
+	}
+	r.routes.alter(func() { delete(r.routes.copies, c.ID) })
+	return nil
+}

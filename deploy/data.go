@@ -1,0 +1,174 @@
+package deploy
+
+import (
+	"context"
+	"slices"
+
+	"consolas/deploy/cloud"
+	"consolas/deploy/plan"
+	"consolas/deploy/state"
+	"consolas/deploy/work"
+)
+
+// A move announces its target as stale, copies, and only then makes that the home and the source stale.
+// So wherever it is cut short, the state names the one place that has every acknowledged write.
+
+func placeOf(s *plan.Step) plan.Place {
+	return plan.Place{Machine: s.Machine, District: s.District, Disk: s.Disk}
+}
+
+func stored(s *plan.Step) work.Stored { return work.Stored{Volume: s.Volume, Instance: s.Instance} }
+
+func (r *run) home(volume string) (plan.Home, bool) {
+	r.Deployment.mu.Lock()
+	defer r.Deployment.mu.Unlock()
+	home, known := r.state.Homes[volume]
+	return home, known
+}
+
+func without(places []plan.Place, place plan.Place) []plan.Place {
+	return slices.DeleteFunc(slices.Clone(places), place.Same)
+}
+
+// announce marks a place as one that a move fills, if the volume has its home elsewhere.
+func (r *run) announce(ctx context.Context, s *plan.Step) error {
+	return r.change(ctx, func(now *state.State) {
+		if home, known := now.Homes[s.Volume.Name]; known && !home.Same(placeOf(s)) {
+			home.Stale = append(without(home.Stale, placeOf(s)), placeOf(s))
+			now.Homes[s.Volume.Name] = home
+		}
+	})
+}
+
+// rehome makes a place the volume's home.
+func (r *run) rehome(ctx context.Context, s *plan.Step) error {
+	err := r.change(ctx, func(now *state.State) {
+		home, known := now.Homes[s.Volume.Name]
+		stale := without(home.Stale, placeOf(s))
+		if known && !home.Same(placeOf(s)) {
+			stale = append(stale, home.Place)
+		}
+		now.Homes[s.Volume.Name] = plan.Home{Volume: s.Volume, Instance: s.Instance, Place: placeOf(s), Stale: stale}
+	})
+	if err == nil {
+		r.record(ctx)
+	}
+	return err
+}
+
+// visit lets the platform reach a server that only keeps data.
+func (r *run) visit(machine string, call func() error) error {
+	r.show(machine, 1)
+	defer r.show(machine, -1)
+	return call()
+}
+
+func (r *run) mount(ctx context.Context, s *plan.Step, fresh bool) error {
+	var disk cloud.Disk
+	err := r.patiently(ctx, func(ctx context.Context) (err error) {
+		disk, err = r.clouds[s.District].Attach(ctx, s.Disk, r.rented(s.Machine))
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return r.platform.Mount(ctx, s.Machine, stored(s), disk.Devices, fresh)
+}
+
+func (r *run) addDisk(ctx context.Context, s *plan.Step) error {
+	if err := r.announce(ctx, s); err != nil {
+		return err
+	}
+	err := r.patiently(ctx, func(ctx context.Context) error {
+		disk := cloud.Disk{Name: s.Disk, Volume: s.Volume.Name, Instance: s.Instance, GiB: plan.GiB(s.Volume)}
+		_, err := r.clouds[s.District].CreateDisk(ctx, disk, r.rented(s.Machine))
+		return err
+	})
+	if err == nil {
+		err = r.mount(ctx, s, true)
+	}
+	if _, known := r.home(s.Volume.Name); err != nil || known {
+		return err
+	}
+	return r.rehome(ctx, s)
+}
+
+func (r *run) moveDisk(ctx context.Context, s *plan.Step) error {
+	home, _ := r.home(s.Volume.Name)
+	r.loosen(s.Volume.Name, true)
+	if r.shows(home.Machine) && home.Machine != s.Machine {
+		if err := r.platform.Unmount(ctx, home.Machine, s.Volume); err != nil {
+			return err
+		}
+	}
+	// The new machine is written down first, so that the disk is never taken from it while it is mounted.
+	if err := r.rehome(ctx, s); err != nil {
+		return err
+	}
+	if err := r.mount(ctx, s, false); err != nil {
+		return err
+	}
+	r.loosen(s.Volume.Name, false)
+	return nil
+}
+
+func (r *run) loosen(volume string, loose bool) {
+	r.sight.mu.Lock()
+	defer r.sight.mu.Unlock()
+	r.loose[volume] = loose
+}
+
+func (r *run) copyData(ctx context.Context, s *plan.Step) error {
+	if err := r.announce(ctx, s); err != nil {
+		return err
+	}
+	home, _ := r.home(s.Volume.Name)
+	if err := r.visit(home.Machine, func() error { return r.platform.CopyData(ctx, stored(s), home.Machine, s.Machine) }); err != nil {
+		return err
+	}
+	return r.rehome(ctx, s)
+}
+
+func (r *run) deleteData(ctx context.Context, s *plan.Step) error {
+	place := placeOf(s)
+	if _, reached := r.sight.member(s.Machine); reached {
+		drop := r.platform.DeleteData
+		if s.Disk != "" {
+			drop = r.platform.Unmount
+		}
+		if err := r.visit(s.Machine, func() error { return drop(ctx, s.Machine, s.Volume) }); err != nil {
+			return err
+		}
+	}
+	if s.Disk != "" {
+		if err := r.patiently(ctx, func(ctx context.Context) error { return r.clouds[s.District].DeleteDisk(ctx, s.Disk) }); err != nil {
+			return err
+		}
+	}
+	return r.change(ctx, func(now *state.State) {
+		if home, known := now.Homes[s.Volume.Name]; known && home.Same(place) {
+			delete(now.Homes, s.Volume.Name)
+		} else if known {
+			home.Stale = without(home.Stale, place)
+			now.Homes[s.Volume.Name] = home
+		}
+	})
+}
+
+// unmountAll lets go of the disks that outlive a machine.
+func (r *run) unmountAll(ctx context.Context, machine string) error {
+	var volumes []work.Volume
+	r.Deployment.mu.Lock()
+	for _, home := range r.state.Homes {
+		if home.Disk != "" && home.Machine == machine {
+			volumes = append(volumes, home.Volume)
+		}
+	}
+	r.Deployment.mu.Unlock()
+	for _, v := range volumes {
+		if err := r.platform.Unmount(ctx, machine, v); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,80 @@
+package deploy
+
+import (
+	"net/netip"
+	"slices"
+
+	"consolas/deploy/cloud"
+	"consolas/deploy/plan"
+	"consolas/deploy/system"
+	"consolas/deploy/work"
+)
+
+// firewall is what a district must admit, given its public ports and the members that were reached.
+func (s *sight) firewall(district string, public []cloud.Rule) (cloud.Firewall, error) {
+	var peers []netip.Addr
+	s.mu.Lock()
+	for id, m := range s.reached {
+		if m.Network != districtNetwork(district) && (s.listed[id] > 0 || s.coming[id]) {
+			peers = append(peers, m.Public)
+		}
+	}
+	s.mu.Unlock()
+	return cloud.NewFirewall(prefixes(s.settings.Operators), peers, system.TunnelPort, public)
+}
+
+// publicRules admits what the target exposes, and what the given gates and copies still do.
+func publicRules(t *work.Target, gates []work.Gate, ports []work.Port) (rules []cloud.Rule) {
+	for _, g := range slices.Concat(t.Gates, gates) {
+		for _, port := range plan.GatePorts(g) {
+			rules = append(rules, cloud.Rule{Protocol: "tcp", Port: port})
+		}
+	}
+	for i := range t.Units {
+		ports = append(ports, t.Units[i].Ports...)
+	}
+	for _, port := range ports {
+		if port.Public {
+			rules = append(rules, cloud.Rule{Protocol: port.Protocol, Port: port.Published})
+		}
+	}
+	return rules
+}
+
+// judgeFirewalls notes the districts whose firewall is not as it must be, and reports whether any keeps
+// the operators out.
+func (s *sight) judgeFirewalls(t *work.Target) (shutOut bool, err error) {
+	var gates []work.Gate
+	var ports []work.Port
+	for i := range s.world.Machines {
+		for _, g := range s.world.Machines[i].Gates {
+			gates = append(gates, g.Gate)
+		}
+		for _, c := range s.world.Machines[i].Copies {
+			ports = append(ports, c.Ports...)
+		}
+	}
+	public := publicRules(t, gates, ports)
+	for i := range s.world.Districts {
+		d := &s.world.Districts[i]
+		want, err := s.firewall(d.Name, public)
+		if err != nil {
+			return false, err
+		}
+		have := s.holdings[d.Name].Firewall
+		if have == nil {
+			d.Fault = "it has none yet"
+			continue
+		}
+		add, remove := cloud.DiffRules(have.Rules, want.Rules)
+		if len(add) > 0 {
+			d.Fault = "it does not admit " + add[0].String()
+		} else if len(remove) > 0 {
+			d.Fault = "it must not admit " + remove[0].String()
+		}
+		shutOut = shutOut || slices.ContainsFunc(add, isSSH)
+	}
+	return shutOut, nil
+}
+
+func isSSH(r cloud.Rule) bool { return r.Protocol == "tcp" && r.Port == 22 }

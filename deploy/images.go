@@ -1,0 +1,113 @@
+package deploy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"consolas/deploy/view"
+	"consolas/deploy/work"
+)
+
+// Image is what a reference leads to.
+type Image struct {
+	Pinned  string   // as in work.Container
+	Arches  []string // empty if they are not known
+	Volumes []string // the paths that it declares
+}
+
+// pin fixes each image that is not pinned yet, and gives a volume to each path where one keeps data.
+func (d *Deployment) pin(ctx context.Context, t *work.Target) error {
+	var refs []string
+	for i := range t.Units {
+		for _, c := range t.Units[i].Containers {
+			if c.Pinned == "" {
+				refs = append(refs, c.Image)
+			}
+		}
+	}
+	if len(refs) == 0 {
+		return nil
+	}
+	slices.Sort(refs)
+	local := t.Machines[0].ID == work.Local
+	images, err := d.Images(ctx, slices.Compact(refs), local)
+	if err != nil {
+		return err
+	}
+	var faults []error
+	refused := map[string]bool{}
+	for i := range t.Units {
+		u := &t.Units[i]
+		u.Containers = slices.Clone(u.Containers)
+		for j := range u.Containers {
+			c := &u.Containers[j]
+			if c.Pinned != "" {
+				continue
+			}
+			image := images[c.Image]
+			if !local && u.Arch != "" && len(image.Arches) > 0 && !slices.Contains(image.Arches, u.Arch) && !refused[u.Component] {
+				refused[u.Component] = true
+				faults = append(faults, fmt.Errorf("the image %q is for %s, but %q runs on %s; state its arch", c.Image, strings.Join(image.Arches, " and "), u.Component, u.Arch))
+			}
+			usePinned(u, c, image)
+		}
+	}
+	return errors.Join(faults...)
+}
+
+// keepDeclared mounts a volume where an image declares one. Only a mount at that very path stops Docker
+// from making one of its own, which would be lost with the container.
+func keepDeclared(u *work.Unit, c *work.Container, declared string) {
+	if slices.ContainsFunc(c.Mounts, func(m work.Mount) bool { return path.Clean(m.Path) == declared }) {
+		return
+	}
+	name := declaredName(u, c, declared)
+	mount := work.Mount{Kind: work.VolumeMount, Path: declared, Source: name, Writable: true}
+	if u.Job || c.Init {
+		// A migration often runs in its database's image, and has nothing to keep.
+		mount.Kind = work.ScratchMount
+	} else {
+		u.Volumes = append(slices.Clip(u.Volumes), work.Volume{Name: name})
+	}
+	c.Mounts = append(slices.Clip(c.Mounts), mount)
+}
+
+// KeepImages gives a target the images that an earlier one had pinned, so that solving again updates none.
+func KeepImages(t, earlier *work.Target) {
+	pinned := map[string]Image{}
+	for _, u := range earlier.Units {
+		for _, c := range u.Containers {
+			image := pinned[c.Image]
+			image.Pinned = c.Pinned
+			for _, m := range c.Mounts {
+				if m.Source == declaredName(&u, &c, m.Path) {
+					image.Volumes = append(image.Volumes, m.Path)
+				}
+			}
+			pinned[c.Image] = image
+		}
+	}
+	for i := range t.Units {
+		u := &t.Units[i]
+		u.Containers = slices.Clone(u.Containers)
+		for j := range u.Containers {
+			usePinned(u, &u.Containers[j], pinned[u.Containers[j].Image])
+		}
+	}
+}
+
+func usePinned(u *work.Unit, c *work.Container, image Image) {
+	c.Pinned = image.Pinned
+	for _, declared := range image.Volumes {
+		keepDeclared(u, c, path.Clean("/"+declared))
+	}
+}
+
+func declaredName(u *work.Unit, c *work.Container, declared string) string {
+	const longest = 50
+	return view.Digested(u.Instance+"-"+path.Base(declared), longest, u.Instance, c.Name, declared, "image")
+}

@@ -1,0 +1,343 @@
+package deploy
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"consolas/deploy/cloud"
+	"consolas/deploy/host"
+	"consolas/deploy/plan"
+	"consolas/deploy/state"
+	"consolas/model"
+)
+
+// attempts is how many machines are tried in one place before an apply gives up.
+const attempts = 3
+
+// SoldOutError says that a cloud would not sell a machine. Nothing was bought.
+type SoldOutError struct {
+	Offer model.Machine
+	Err   error
+}
+
+func (e *SoldOutError) Error() string { return fmt.Sprintf("%s: %v", e.Offer.Offer, e.Err) }
+func (e *SoldOutError) Unwrap() error { return e.Err }
+
+// SoldOut lists the offers that an apply could not get, if that was all that went wrong.
+func SoldOut(err error) (offers []model.Machine) {
+	if joined, many := err.(interface{ Unwrap() []error }); many {
+		for _, part := range joined.Unwrap() {
+			more := SoldOut(part)
+			if more == nil {
+				return nil
+			}
+			offers = append(offers, more...)
+		}
+	} else if sold, is := errors.AsType[*SoldOutError](err); is {
+		offers = append(offers, sold.Offer)
+	}
+	return offers
+}
+
+func longAgo(s state.SoldOut) bool { return time.Since(s.When) > 15*time.Minute }
+
+// SoldOutLately lists the offers that are not worth asking for again yet.
+func (d *Deployment) SoldOutLately() (offers []model.Machine) {
+	for _, s := range d.state.SoldOut {
+		if !longAgo(s) {
+			offers = append(offers, s.Offer)
+		}
+	}
+	return offers
+}
+
+// stage writes down how far a machine has come, and returns its record.
+func (r *run) stage(ctx context.Context, id string, stage state.Stage) (m state.Member, err error) {
+	err = r.change(ctx, func(s *state.State) {
+		if r.Deployment.member(id) == nil {
+			s.Members = append(s.Members, state.Member{Machine: *r.machines[id]})
+		}
+		r.Deployment.member(id).Stage = stage
+		m = *r.Deployment.member(id)
+	})
+	return m, err
+}
+
+func (r *run) unlist(ctx context.Context, id string) error {
+	return r.change(ctx, func(s *state.State) {
+		s.Members = slices.DeleteFunc(s.Members, func(m state.Member) bool { return m.ID == id })
+	})
+}
+
+// rented gives a machine's name at its cloud.
+func (r *run) rented(id string) string {
+	r.Deployment.mu.Lock()
+	defer r.Deployment.mu.Unlock()
+	if m := r.Deployment.member(id); m != nil {
+		return m.Rented()
+	}
+	return id
+}
+
+func (r *run) cloudOf(id string) cloud.Cloud { return r.clouds[r.machines[id].District()] }
+
+func (r *run) guard(ctx context.Context, s *plan.Step) error {
+	if r.plan.Partial {
+		return r.admitOperators(ctx, s.District)
+	}
+	r.sight.mu.Lock()
+	r.prepared[s.District] = true
+	r.sight.mu.Unlock()
+	return r.guardAll(ctx)
+}
+
+// admitOperators changes only who may use SSH, since the rest of the firewall cannot be judged unseen.
+func (r *run) admitOperators(ctx context.Context, district string) error {
+	f, err := cloud.NewFirewall(prefixes(r.settings.Operators), nil, 0, nil)
+	if err != nil {
+		return err
+	}
+	f.Rules = cloud.SortRules(append(f.Rules, slices.DeleteFunc(slices.Clone(r.holdings[district].Firewall.Rules), isSSH)...))
+	return r.patiently(ctx, func(ctx context.Context) error { return r.clouds[district].Prepare(ctx, f) })
+}
+
+// guardAll makes the firewalls of all districts follow the members and what is public.
+func (r *run) guardAll(ctx context.Context) error {
+	return r.guarding.do(func() error {
+		gates, ports := r.routes.public()
+		public := publicRules(r.plan.Target, gates, ports)
+		r.sight.mu.Lock()
+		districts := slices.Sorted(maps.Keys(r.prepared))
+		r.sight.mu.Unlock()
+		set := make([]cloud.Firewall, len(districts))
+		var all errgroup.Group
+		for i, district := range districts {
+			all.Go(func() (err error) {
+				set[i], err = r.firewall(district, public)
+				if last, known := r.guarded[district]; err != nil || known && slices.Equal(last, set[i].Rules) {
+					return err
+				}
+				return r.patiently(ctx, func(ctx context.Context) error { return r.clouds[district].Prepare(ctx, set[i]) })
+			})
+		}
+		err := all.Wait()
+		for i, district := range districts {
+			if r.guarded[district] = set[i].Rules; err != nil {
+				delete(r.guarded, district)
+			}
+		}
+		return err
+	})
+}
+
+func (r *run) rent(ctx context.Context, s *plan.Step) error {
+	r.sight.mu.Lock()
+	r.zones[s.Machine] = s.Zone
+	r.sight.mu.Unlock()
+	return r.rentSound(ctx, s.Machine)
+}
+
+// rentSound rents machines in one place until one answers.
+func (r *run) rentSound(ctx context.Context, id string) error {
+	for try := 1; ; try++ {
+		err := r.buy(ctx, id)
+		switch {
+		case errors.Is(err, cloud.ErrNoCapacity):
+			offer := r.machines[id].Machine
+			failed := r.change(ctx, func(s *state.State) {
+				s.SoldOut = append(slices.DeleteFunc(s.SoldOut, longAgo), state.SoldOut{Offer: offer, When: time.Now().UTC()})
+			})
+			if failed = cmp.Or(failed, r.unlist(ctx, id)); failed != nil {
+				return failed
+			}
+			return &SoldOutError{offer, err}
+		case !errors.Is(err, cloud.ErrBroken) || ctx.Err() != nil:
+			return err
+		}
+		if failed := r.discard(ctx, id, err); failed != nil || try == attempts {
+			return errors.Join(err, failed)
+		}
+	}
+}
+
+func (r *run) buy(ctx context.Context, id string) error {
+	keys, err := r.Keys()
+	if keys = slices.Concat(keys, r.settings.Keys); err != nil {
+		return err
+	}
+	r.renting <- struct{}{}
+	defer func() { <-r.renting }()
+	m, err := r.stage(ctx, id, state.Asked)
+	if err != nil {
+		return err
+	}
+	request := cloud.Request{Name: m.Rented(), Offer: m.Machine.Machine, Keys: keys}
+	r.sight.mu.Lock()
+	if zone := r.zones[id]; zone != "" {
+		request.Offer.Labels = maps.Clone(m.Labels)
+		request.Offer.Labels[model.ZoneLabel] = zone
+	}
+	r.sight.mu.Unlock()
+	return r.patiently(ctx, func(ctx context.Context) error {
+		made, err := r.cloudOf(id).Create(ctx, request)
+		if err == nil {
+			err = r.awaitLogin(ctx, id, made)
+		}
+		if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			return fmt.Errorf("%w within %v: %w", cloud.ErrBroken, r.settings.Patience, err)
+		}
+		return err
+	})
+}
+
+func (r *run) awaitLogin(ctx context.Context, id string, made cloud.Machine) error {
+	member, err := r.reachRented(id, r.machines[id].District(), made)
+	if err != nil {
+		return err
+	}
+	r.add(member)
+	var last error
+	err = cloud.Wait(ctx, fmt.Sprintf("SSH on %v, which admits only %q", made.Public, r.settings.Operators), func() (bool, error) {
+		last = member.Host.Run(ctx, host.Command{Script: ":"})
+		if _, changed := errors.AsType[*host.KeyError](last); changed {
+			return false, last
+		}
+		return last == nil, nil
+	})
+	if err != nil && !errors.Is(err, last) {
+		return errors.Join(err, last)
+	}
+	return err
+}
+
+// discard deletes a machine that failed. Its name is given up first, so that a later run finds a stray.
+func (r *run) discard(ctx context.Context, id string, why error) error {
+	name := r.rented(id)
+	r.notef("%q has failed, and is deleted: %v", name, why)
+	r.drop(id)
+	err := r.change(ctx, func(*state.State) {
+		m := r.Deployment.member(id)
+		m.Attempt, m.Stage = m.Attempt+1, state.Asked
+	})
+	if err != nil {
+		return err
+	}
+	return r.patiently(ctx, func(ctx context.Context) error { return r.cloudOf(id).Delete(ctx, name) })
+}
+
+func (r *run) join(ctx context.Context, s *plan.Step) error {
+	id := s.Machine
+	r.sight.mu.Lock()
+	_, isNew := r.zones[id]
+	r.sight.mu.Unlock()
+	for try := 1; ; try++ {
+		err := r.joinOnce(ctx, id)
+		if _, changed := errors.AsType[*host.KeyError](err); err == nil || !isNew || changed || ctx.Err() != nil {
+			return err
+		}
+		// It is made to look lost, so that the others forget whatever part of it has joined.
+		failed := r.discard(ctx, id, err)
+		if failed == nil {
+			failed = r.platform.Leave(ctx, id, r.staying)
+		}
+		if failed != nil || try == attempts {
+			return errors.Join(err, failed)
+		}
+		if err := r.rentSound(ctx, id); err != nil {
+			return err
+		}
+	}
+}
+
+func (r *run) joinOnce(ctx context.Context, id string) error {
+	if _, reached := r.sight.member(id); !reached {
+		member, err := r.reachServer(ctx, r.machines[id])
+		if err != nil {
+			return err
+		}
+		r.add(member)
+	}
+	if _, err := r.stage(ctx, id, state.Joining); err != nil {
+		return err
+	}
+	r.sight.mu.Lock()
+	r.coming[id] = true
+	r.sight.mu.Unlock()
+	if err := r.guardAll(ctx); err != nil {
+		return err
+	}
+	if !r.shows(id) {
+		r.show(id, 1)
+	}
+	if err := r.platform.Join(ctx, id); err != nil {
+		return err
+	}
+	if _, err := r.stage(ctx, id, state.Joined); err != nil {
+		return err
+	}
+	r.record(ctx)
+	return nil
+}
+
+func (r *run) settle(ctx context.Context, _ *plan.Step) error { return r.platform.Settle(ctx) }
+
+func (r *run) leave(ctx context.Context, s *plan.Step) error {
+	id := s.Machine
+	_, reached := r.sight.member(id)
+	own := r.machines[id].District() == ""
+	if reached {
+		if _, err := r.stage(ctx, id, state.Leaving); err != nil {
+			return err
+		}
+		if err := r.unmountAll(ctx, id); err != nil {
+			return err
+		}
+	}
+	r.routes.vacate(id)
+	if err := r.platform.Leave(ctx, id, r.staying); err != nil {
+		return err
+	}
+	r.sight.mu.Lock()
+	delete(r.coming, id)
+	r.sight.mu.Unlock()
+	switch {
+	case !reached:
+		return r.unlist(ctx, id)
+	case own:
+		r.show(id, -1)
+		_, err := r.stage(ctx, id, state.Left)
+		return err
+	}
+	r.drop(id)
+	return nil
+}
+
+func (r *run) giveBack(ctx context.Context, s *plan.Step) error {
+	r.renting <- struct{}{}
+	defer func() { <-r.renting }()
+	name := r.rented(s.Machine)
+	err := r.patiently(ctx, func(ctx context.Context) error { return r.clouds[s.District].Delete(ctx, name) })
+	// A lost machine stays on record until the others have forgotten it too.
+	if err != nil || r.lost[s.Machine] {
+		return err
+	}
+	return r.unlist(ctx, s.Machine)
+}
+
+func (r *run) clear(ctx context.Context, s *plan.Step) error {
+	r.sight.mu.Lock()
+	delete(r.prepared, s.District)
+	r.sight.mu.Unlock()
+	// No firewall may be set there afterwards by a call that is under way.
+	if err := r.guarding.do(func() error { return nil }); err != nil {
+		return err
+	}
+	return r.patiently(ctx, r.clouds[s.District].Clear)
+}

@@ -1,0 +1,139 @@
+package deploy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"consolas/deploy/plan"
+	"consolas/deploy/state"
+	"consolas/deploy/work"
+	"consolas/model"
+)
+
+// Recover rebuilds the state. Labels and tags tell which deployment has this one's application and name, on
+// the spec's servers, in its districts or on the local engine; its machines keep the rest. With several
+// such deployments, id chooses. The deployment must be locked.
+func (d *Deployment) Recover(ctx context.Context, spec *model.Spec, local bool, id string) (notes []string, err error) {
+	places := &work.Target{Deploy: spec.Deploy, Config: &model.Config{Format: model.Format}}
+	for i := range spec.Offers {
+		if o := &spec.Offers[i]; o.Labels[model.SSHLabel] != "" && !local {
+			places.Machines = append(places.Machines, machineOf(spec, o))
+		}
+	}
+	if local || len(places.Machines)+len(spec.Deploy.Districts) == 0 {
+		places.Machines, places.Deploy.Districts = []work.Machine{{ID: work.Local}}, nil
+	}
+	had := d.state
+	defer func() {
+		if err != nil {
+			d.state = had
+		}
+	}()
+	d.state = &state.State{Format: state.Format, Deployment: had.Deployment, Districts: places.Deploy.Districts}
+	if had.Serial == 0 {
+		if id, err = d.findID(ctx, places, id); err != nil {
+			return nil, err
+		}
+		d.state.Deployment.ID = id
+	}
+	s, err := d.lookForRecords(ctx, places)
+	if err != nil {
+		return nil, err
+	}
+	for machine, fault := range s.faults {
+		notes = append(notes, fmt.Sprintf("%q could not be asked: %v", machine, fault))
+	}
+	found, serial := d.newestRecord(ctx, s)
+	switch {
+	case found == nil && had.Serial == 0 && len(s.faults) > 0:
+		return notes, errors.New("no machine that answers has a copy of the state")
+	case found == nil && had.Serial == 0:
+		// The first apply ended before any machine had joined, or a destroy has left only disks.
+		found = d.state
+		found.Members, found.Applied = nil, &work.Target{Config: places.Config, Deploy: spec.Deploy}
+		for _, district := range s.world.Districts {
+			for _, disk := range district.Disks {
+				serial = max(serial, serialOf(disk.Name))
+			}
+		}
+	case found == nil || found.Serial < had.Serial || found.Serial == had.Serial && found.Writes <= had.Writes:
+		found = had
+	}
+	found.Serial = max(found.Serial, serial, 1)
+	d.state = found
+	return notes, d.change(ctx, func(*state.State) {})
+}
+
+// findID finds the deployment that has this one's names.
+func (d *Deployment) findID(ctx context.Context, places *work.Target, chosen string) (string, error) {
+	s, err := d.observe(ctx, places, plan.Consent{})
+	if err != nil {
+		return "", err
+	}
+	var ids []string
+	for _, m := range s.world.Machines {
+		ids = append(ids, m.Others...)
+	}
+	for _, h := range s.holdings {
+		ids = append(ids, h.Others...)
+	}
+	slices.Sort(ids)
+	switch ids = slices.Compact(ids); {
+	case slices.Contains(ids, chosen):
+		return chosen, nil
+	case len(ids) == 1 && chosen == "":
+		return ids[0], nil
+	case len(ids) > 0:
+		return "", fmt.Errorf("the deployments called %q of %q have the ids %q; choose with --id", d.Name, d.App, ids)
+	}
+	return "", errors.Join(fmt.Errorf("nothing is labelled as the deployment %q of %q", d.Name, d.App), d.check(s))
+}
+
+// lookForRecords observes the servers, and all that the clouds have with the deployment's id.
+func (d *Deployment) lookForRecords(ctx context.Context, places *work.Target) (*sight, error) {
+	s, err := d.observe(ctx, places, plan.Consent{})
+	if err != nil || len(s.holdings) == 0 {
+		return s, err
+	}
+	for _, m := range s.world.Machines {
+		if m.District() != "" {
+			d.state.Members = append(d.state.Members, state.Member{Machine: m.Machine, Stage: state.Joining})
+		}
+	}
+	return d.observe(ctx, places, plan.Consent{})
+}
+
+// newestRecord gives the latest copy of the state, or nil, and the latest apply that anything was named by.
+func (d *Deployment) newestRecord(ctx context.Context, s *sight) (newest *state.State, serial int) {
+	var mu sync.Mutex
+	var all sync.WaitGroup
+	for _, m := range s.world.Machines {
+		if serial = max(serial, m.Serial); m.District() != "" {
+			serial = max(serial, serialOf(m.ID))
+		}
+		for _, c := range m.Copies {
+			serial = max(serial, serialOf(c.ID))
+		}
+		if m.Serial == 0 {
+			continue
+		}
+		s.show(m.ID, 1)
+		all.Go(func() {
+			data, err := s.platform.Recall(ctx, m.ID, d.state.Deployment.ID)
+			if err != nil {
+				return
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			// A damaged copy is passed over for another machine's.
+			if record, err := state.Decode(data); err == nil && record.Deployment == d.state.Deployment && (newest == nil || record.Writes > newest.Writes) {
+				newest = record
+			}
+		})
+	}
+	all.Wait()
+	return newest, serial
+}

@@ -1,0 +1,173 @@
+package deploy
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"consolas/deploy/cloud"
+	"consolas/deploy/host"
+	"consolas/deploy/plan"
+	"consolas/deploy/platform"
+	"consolas/deploy/resolve"
+	"consolas/deploy/work"
+	"consolas/model"
+)
+
+// sight is one observation, with the connections that it made. The steps go on using them.
+type sight struct {
+	world    plan.World
+	when     time.Time
+	planned  *plan.Plan // from it, or nil
+	settings model.Deploy
+	platform platform.Platform
+	clouds   map[string]cloud.Cloud
+	holdings map[string]cloud.Inventory // by district
+	faults   map[string]error           // by machine: why it could not be observed
+
+	mu      sync.Mutex
+	reached map[string]platform.Member
+	listed  map[string]int    // for how many reasons the platform sees a machine as a member
+	list    []platform.Member // of those, or nil if it has to be made again
+	coming  map[string]bool   // the firewalls admit these already
+}
+
+func (d *Deployment) newSight(settings model.Deploy) (*sight, error) {
+	open := d.Platforms[settings.Platform]
+	if open == nil {
+		return nil, fmt.Errorf("this consolas has no platform %q", settings.Platform)
+	}
+	s := &sight{
+		settings: settings, clouds: map[string]cloud.Cloud{}, holdings: map[string]cloud.Inventory{}, faults: map[string]error{},
+		reached: map[string]platform.Member{}, listed: map[string]int{}, coming: map[string]bool{},
+	}
+	s.platform = open(platform.Setup{
+		Deployment: d.state.Deployment, Deploy: settings, Members: s.members, Secret: d.Secrets.Read, Login: d.Login,
+		Path: func(source string) string { return resolve.Path(d.Secrets.Base, source) },
+	})
+	return s, nil
+}
+
+func (s *sight) close() {
+	// Nothing is left to say to a machine whose connection ends badly.
+	_ = s.platform.Close()
+	var all sync.WaitGroup
+	for _, m := range s.reached {
+		all.Go(func() { _ = m.Host.Close() })
+	}
+	all.Wait()
+}
+
+func (s *sight) members() []platform.Member {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.list == nil {
+		s.list = []platform.Member{}
+		for _, id := range slices.Sorted(maps.Keys(s.listed)) {
+			s.list = append(s.list, s.reached[id])
+		}
+	}
+	return s.list
+}
+
+// show makes a machine that was reached a member for the platform, for one more reason or one fewer.
+func (s *sight) show(id string, by int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if _, reached := s.reached[id]; !reached {
+		return
+	}
+	if s.listed[id] += by; s.listed[id] <= 0 {
+		delete(s.listed, id)
+	}
+	s.list = nil
+}
+
+func (s *sight) member(id string) (platform.Member, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	m, reached := s.reached[id]
+	return m, reached
+}
+
+func (s *sight) add(m platform.Member) {
+	s.drop(m.ID)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.reached[m.ID] = m
+}
+
+// drop forgets a machine, so that nothing dials an address that its cloud may give to another.
+func (s *sight) drop(id string) {
+	s.mu.Lock()
+	m, reached := s.reached[id]
+	delete(s.reached, id)
+	delete(s.listed, id)
+	s.list = nil
+	s.mu.Unlock()
+	if reached {
+		_ = m.Host.Close() // it is no longer ours
+	}
+}
+
+// reachServer prepares the way to an own server or the local engine.
+func (d *Deployment) reachServer(ctx context.Context, m *work.Machine) (member platform.Member, err error) {
+	member = platform.Member{ID: m.ID, Network: m.Labels[model.NetworkLabel]}
+	if m.ID == work.Local {
+		member.Host, err = d.Reach(host.Endpoint{})
+		member.Public = netip.AddrFrom4([4]byte{127, 0, 0, 1})
+		return member, err
+	}
+	if member.Host, err = d.Reach(host.Endpoint{Address: m.Labels[model.SSHLabel], HostKey: m.Labels[model.HostKeyLabel]}); err != nil {
+		return member, err
+	}
+	// The checker has seen to it that these are addresses, if they are there.
+	member.Private, _ = netip.ParseAddr(m.Labels[model.PrivateLabel])
+	if member.Public, _ = netip.ParseAddr(m.Labels[model.PublicLabel]); !member.Public.IsValid() {
+		if member.Public, err = d.Locate(ctx, member.Host); err != nil {
+			_ = member.Host.Close()
+		}
+	}
+	return member, err
+}
+
+func (d *Deployment) reachRented(id, district string, m cloud.Machine) (platform.Member, error) {
+	if m.HostKey == "" || !m.Public.IsValid() {
+		return platform.Member{}, fmt.Errorf("%w: its cloud reports no address or host key for it", host.ErrUnreachable)
+	}
+	h, err := d.Reach(host.Endpoint{Address: cmp.Or(m.User, cloud.DefaultUser) + "@" + m.Public.String(), HostKey: m.HostKey})
+	return platform.Member{ID: id, Host: h, Public: m.Public, Private: m.Private, Network: districtNetwork(district)}, err
+}
+
+func districtNetwork(district string) string { return "district " + district }
+
+// prefixes reads the operators' addresses, which the checker has seen.
+func prefixes(texts []string) (all []netip.Prefix) {
+	for _, text := range texts {
+		if address, err := netip.ParseAddr(text); err == nil && !strings.Contains(text, "/") {
+			all = append(all, netip.PrefixFrom(address, address.BitLen()))
+		} else if prefix, err := netip.ParsePrefix(text); err == nil {
+			all = append(all, prefix.Masked())
+		}
+	}
+	return all
+}
+
+func (d *Deployment) reach(ctx context.Context, m *work.Machine, reported cloud.Machine) (platform.Member, error) {
+	if m.District() == "" {
+		return d.reachServer(ctx, m)
+	}
+	return d.reachRented(m.ID, m.District(), reported)
+}
+
+func (s *sight) shows(id string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.listed[id] > 0
+}
