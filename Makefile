@@ -1,4 +1,4 @@
-# Everything here runs without root. What the machine lacks is unpacked into .tools.
+# Everything here runs without root, but for the suites hosts and clouds. What the machine lacks is unpacked into .tools.
 TOOLS := $(CURDIR)/.tools
 export PATH := $(TOOLS)/bin:$(PATH)
 
@@ -24,9 +24,9 @@ lint:
 	go vet -tags e2e ./...
 	env golangci-lint run ./...
 
-# The suites that need more than Go and Z3: make e2e SUITE=Graphviz
+# The suites that need more than Go and Z3: make e2e SUITE=hosts
 e2e: z3 platforms
-	PATH="$(TOOLS)/platforms/bin:$$PATH" go test -tags e2e -count 1 -run '^TestE2E.*($(SUITE))' ./...
+	PATH="$(TOOLS)/platforms/bin:$$PATH" .ci/e2e '$(SUITE)'
 
 # make bench BENCH='--seconds 1,10 --plot price.svg fleet-300-7'; BENCH=--help lists the rest.
 bench: build z3
@@ -35,7 +35,7 @@ bench: build z3
 z3:
 	@.ci/get-z3 '$(TOOLS)'
 
-# The programs that judge the exports.
+# The programs that judge the exports, and the one that plays AWS.
 platforms:
 	@.ci/get-tools '$(TOOLS)'
 

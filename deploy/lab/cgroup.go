@@ -21,7 +21,7 @@ func makeRunGroups(run string) error {
 		return err
 	}
 	var groups []string
-	for _, line := range strings.Fields(string(own)) {
+	for line := range strings.FieldsSeq(string(own)) {
 		fields := strings.SplitN(line, ":", 3)
 		if hierarchy := strings.TrimPrefix(fields[1], "name="); hierarchy != "" {
 			groups = append(groups, filepath.Join(cgroupRoot, hierarchy, fields[2], "consolas-"+filepath.Base(run)))
