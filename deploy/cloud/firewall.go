@@ -57,7 +57,7 @@ func cover(addresses []netip.Addr, limit int) []netip.Prefix {
 	}
 	slices.SortFunc(prefixes, netip.Prefix.Compare)
 	prefixes = slices.Compact(prefixes)
-	for bits := 127; bits >= 0 && len(prefixes) > limit; bits-- {
+	for bits := 127; bits >= 0 && len(prefixes) > max(limit, 1); bits-- {
 		excess, kept := len(prefixes)-limit, prefixes[:1]
 		for _, next := range prefixes[1:] {
 			last := &kept[len(kept)-1]
@@ -67,9 +67,7 @@ func cover(addresses []netip.Addr, limit int) []netip.Prefix {
 				kept = append(kept, next)
 			}
 		}
-		if prefixes = kept; len(kept) == 1 {
-			break
-		}
+		prefixes = kept
 	}
 	return prefixes
 }

@@ -58,7 +58,7 @@ type driver struct {
 	images  memo[types.Image] // by architecture
 	zones   memo[[]string]    // in which a type is offered, sorted
 	places  memo[place]       // by zone, until the next Prepare or Clear
-	pending sync.Map          // the names of machines that were bought, and have not been seen yet
+	pending sync.Map          // by name, until when a machine that was ordered and has not been seen may still show
 }
 
 // token is the ClientToken for a thing of the deployment.

@@ -132,6 +132,11 @@ type notYet string
 
 func (n notYet) Error() string { return string(n) }
 
+// absent says that something is missing which should be there. One answer is not enough to be sure of that.
+type absent string
+
+func (a absent) Error() string { return string(a) }
+
 // unseen ends a pass that has changed something.
 const unseen notYet = "a change does not show"
 
@@ -153,10 +158,12 @@ func stale(err error) bool {
 // converge repeats a pass until it has nothing left to do or to wait for.
 func converge(ctx context.Context, what string, pass func() error) error {
 	var last error
-	limit := time.Now().Add(lagLimit)
+	start := time.Now()
 	err := cloud.Wait(ctx, what, func() (bool, error) {
 		err := pass()
-		if _, waits := errors.AsType[notYet](err); waits || stale(err) && time.Now().Before(limit) {
+		_, waits := errors.AsType[notYet](err)
+		_, misses := errors.AsType[absent](err)
+		if waits || misses && time.Since(start) < doubtLimit || stale(err) && time.Since(start) < lagLimit {
 			last = err
 			return false, nil
 		}

@@ -117,7 +117,7 @@ func (d *driver) Attach(ctx context.Context, name, machine string) (disk cloud.D
 	err = d.alone(ctx, "disk "+name, "disk "+name+" to be attached to "+machine, func() error {
 		v, err := d.volume(ctx, name)
 		if err != nil || v == nil {
-			return cmp.Or(err, fmt.Errorf("%s has no such disk", d.region))
+			return cmp.Or(err, error(absent(d.region+" has no such disk")))
 		}
 		i, err := d.instance(ctx, machine)
 		if err != nil {

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -47,7 +48,7 @@ func (d *driver) named(ctx context.Context, name string) ([]types.Instance, erro
 func (d *driver) instance(ctx context.Context, name string) (types.Instance, error) {
 	all, err := d.named(ctx, name)
 	if all = slices.DeleteFunc(all, terminated); err != nil || len(all) == 0 {
-		return types.Instance{}, cmp.Or(err, fmt.Errorf("%s has no machine %s", d.region, name))
+		return types.Instance{}, cmp.Or(err, error(absent(d.region+" has no machine "+name)))
 	}
 	return all[0], nil
 }
@@ -70,7 +71,7 @@ func (d *driver) Create(ctx context.Context, r cloud.Request) (m cloud.Machine, 
 				return err
 			}
 			bought = true
-			d.pending.Store(r.Name, true)
+			d.pending.Store(r.Name, time.Now().Add(lagLimit))
 		}
 		return notYet("it was bought, and does not show")
 	})
@@ -102,6 +103,9 @@ func (d *driver) buy(ctx context.Context, r cloud.Request) error {
 	case soldOut(code(err)):
 		return fmt.Errorf("%w: %s in %s: %w", cloud.ErrNoCapacity, r.Offer.Offer, zone, err)
 	default:
+		if err != nil && code(err) == "" { // no answer came, so it may have been bought
+			d.pending.Store(r.Name, time.Now().Add(doubtLimit))
+		}
 		return err
 	}
 }
@@ -157,8 +161,10 @@ func (d *driver) started(ctx context.Context, i types.Instance) (cloud.Machine, 
 	case m.Down:
 		reason := cmp.Or(i.StateReason, &types.StateReason{})
 		cause := cloud.ErrBroken
-		if soldOut(text(reason.Code)) { // EC2 may accept an order, and find no room afterwards
-			cause = cloud.ErrNoCapacity
+		if soldOut(text(reason.Code)) && i.State.Name != types.InstanceStateNameStopped { // EC2 may accept an order, and find no room afterwards
+			if cause = cloud.ErrNoCapacity; i.State.Name == types.InstanceStateNameShuttingDown {
+				return m, notYet(m.ID + " is shutting down")
+			}
 		}
 		return m, fmt.Errorf("%w: %s is %s: %s", cause, m.ID, i.State.Name, cmp.Or(text(reason.Message), "EC2 gives no reason"))
 	case i.State.Name == types.InstanceStateNamePending || !m.Public.IsValid():
@@ -200,7 +206,7 @@ func (d *driver) Delete(ctx context.Context, name string) error {
 		if err != nil {
 			return err
 		}
-		if _, bought := d.pending.Load(name); bought {
+		if until, ordered := d.pending.Load(name); ordered && time.Now().Before(until.(time.Time)) {
 			return notYet("it was bought, and does not show")
 		}
 		for _, i := range all {

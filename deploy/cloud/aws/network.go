@@ -129,7 +129,7 @@ func attachedTo(g types.InternetGateway) (vpc string) {
 // wayOut is the internet gateway to which a table's default route leads, if it does.
 func wayOut(t types.RouteTable) string {
 	for _, r := range t.Routes {
-		if text(r.DestinationCidrBlock) == anywhere && strings.HasPrefix(text(r.GatewayId), "igw-") {
+		if text(r.DestinationCidrBlock) == anywhere && r.State != types.RouteStateBlackhole && strings.HasPrefix(text(r.GatewayId), "igw-") {
 			return text(r.GatewayId)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -139,7 +138,7 @@ func (d *driver) place(ctx context.Context, zone string) (place, error) {
 func (d *driver) placeIn(ctx context.Context, e *estate, zone string, a awaited) (place, error) {
 	group := prefer(e.groups)
 	if group == nil {
-		return place{}, errors.New("the district has no firewall yet")
+		return place{}, absent("the district has no firewall yet")
 	}
 	if d.district.Network != "" {
 		subnets, err := d.borrowed(ctx)
@@ -156,7 +155,7 @@ func (d *driver) placeIn(ctx context.Context, e *estate, zone string, a awaited)
 	vpc := prefer(e.vpcs, e.hasGroup)
 	table := prefer(where(e.tables, func(t types.RouteTable) bool { return text(t.VpcId) == text(group.VpcId) && wayOut(t) != "" }))
 	if vpc == nil || table == nil {
-		return place{}, errors.New("the district has no network yet")
+		return place{}, absent("the district has no network yet")
 	}
 	subnet := prefer(where(e.subnets, inZone(zone)))
 	if subnet == nil {
