@@ -47,11 +47,13 @@ func (c Caddy) Config() (string, error) {
 		}
 		routes = append(routes, fmt.Sprintf(caddyRoute, quote(domain), quote(c.Domains[domain])))
 	}
+	// Caddy takes what stands in braces for a placeholder, and reads the address more than once, so no escape holds.
+	if strings.ContainsAny(c.Email, "{}") {
+		return "", fmt.Errorf("the email address %q has a brace, which Caddy cannot take", c.Email)
+	}
 	var tls string
 	if c.ACME != "" || c.Email != "" {
-		// Caddy would take what stands in braces for a placeholder.
-		email := strings.NewReplacer("{", `\{`, "}", `\}`).Replace(c.Email)
-		tls = fmt.Sprintf(caddyIssuer, quote(escape(c.ACME, "{}")), quote(email))
+		tls = fmt.Sprintf(caddyIssuer, quote(escape(c.ACME, "{}")), quote(c.Email))
 	}
 	return fmt.Sprintf(caddyConfig, quote(c.Storage), tls, strings.Join(routes, ",\n      ")), nil
 }

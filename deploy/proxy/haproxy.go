@@ -157,7 +157,7 @@ frontend gate
   bind 127.0.0.1:%[2]d accept-proxy
   option idle-close-on-response
   option http-ignore-probes
-  use_backend onward if { stopping } { nbsrv(onward) gt 0 }
+  use_backend onward if { stopping } !{ var(proc.last) -m found }
   default_backend copies
 
 backend onward
@@ -174,7 +174,7 @@ const sticky = `  balance source
 
 // While no copy is up, clients are tried once a second at a closed port, which holds them until one is.
 const servers = `  server hold 127.0.0.1:1 backup non-stick
-  default-server check inter 2s fastinter 500ms downinter 250ms rise 1 fall 3
+  default-server check inter 1s fastinter 500ms downinter 250ms rise 1 fall 3
   default-server resolvers names init-addr none resolve-prefer ipv4 resolve-opts allow-dup-ip
 `
 

@@ -11,7 +11,7 @@ const (
 	// AskState is answered with what ParseState reads.
 	AskState = "show info; show servers state copies"
 	// Last tells a process that none will follow it, so that it serves its clients itself while it stops.
-	Last = "set server onward/next state maint"
+	Last = "experimental-mode on; set var proc.last int(1)"
 )
 
 // nowhere is a slot's address until its copy's name has been looked up.

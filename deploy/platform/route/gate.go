@@ -14,7 +14,7 @@ import (
 const (
 	haproxyFile = "haproxy.cfg"
 	dockerDNS   = "127.0.0.11:53"
-	loadTime    = 10 * time.Second // for the copies of a new process
+	loadTime    = 5 * time.Second // for a new process to find its copies
 )
 
 // serveGate makes one gate's HAProxy lead to just its copies.
@@ -38,7 +38,7 @@ func (f *front) serveGate(ctx context.Context, s work.Served) error {
 		if s.Gate.Domain == "" {
 			p.ports = map[int]int{s.Gate.Port: proxy.ListenPort}
 		}
-		return f.launch(ctx, p, old, func(sh *shell) error { return f.awaitLoad(ctx, sh, h) })
+		return f.launch(ctx, p, old, func(sh *shell) error { return awaitLoad(ctx, sh, h) })
 	})
 	if err != nil || id == "" {
 		return err
@@ -55,25 +55,18 @@ func (f *front) change(ctx context.Context, sh *shell, h proxy.HAProxy, want []p
 	}
 	serving := now.Serving()
 	h.Slots = proxy.Assign(serving, want)
-	if h.Settings() != now.Settings {
-		if err := f.write(ctx, h.Gate.Name, haproxyFile, h.Config()); err != nil {
-			return err
-		}
-		if _, err := sh.run("kill -USR2 1"); err != nil {
-			return err
-		}
-		return f.awaitLoad(ctx, sh, h)
-	}
-
 	var added []int
 	var try, undo, admit, free []string
 	for i, b := range h.Slots {
 		switch {
-		case b.Name != "" && b != serving[i]:
+		case b.Name != "" && !slices.Contains(serving, b):
 			added, try, undo, admit = append(added, i), append(try, h.Try(i)), append(undo, h.Free(i)), append(admit, h.Admit(i))
-		case b.Name == "" && now.Slots[i].Name != "":
+		case b.Name == "" && i < len(now.Slots) && now.Slots[i].Name != "":
 			free = append(free, h.Free(i))
 		}
+	}
+	if h.Settings() != now.Settings {
+		return f.reload(ctx, sh, h, added)
 	}
 	if len(added) > 0 {
 		if _, err := sh.tell(try...); err != nil {
@@ -93,6 +86,20 @@ func (f *front) change(ctx context.Context, sh *shell, h proxy.HAProxy, want []p
 	return err
 }
 
+// reload starts a new process beside the old. The added copies have no trial, since only the new settings may suit them.
+func (f *front) reload(ctx context.Context, sh *shell, h proxy.HAProxy, added []int) error {
+	if err := f.write(ctx, h.Gate.Name, haproxyFile, h.Config()); err != nil {
+		return err
+	}
+	if _, err := sh.run("kill -USR2 1"); err != nil {
+		return err
+	}
+	if err := awaitLoad(ctx, sh, h); err != nil {
+		return err
+	}
+	return f.awaitHealth(ctx, sh, h, added)
+}
+
 // awaitState waits for HAProxy to answer, and to have these settings unless they are empty.
 func awaitState(ctx context.Context, sh *shell, settings string) (proxy.State, error) {
 	var state proxy.State
@@ -108,14 +115,14 @@ func awaitState(ctx context.Context, sh *shell, settings string) (proxy.State, e
 	return state, err
 }
 
-// awaitLoad waits for a new process, and briefly for its copies. One that is down is no reason to keep a gate shut.
-func (f *front) awaitLoad(ctx context.Context, sh *shell, h proxy.HAProxy) error {
+// awaitLoad waits for a new process, and briefly for its copies' addresses. One that is down is no reason to keep a gate shut.
+func awaitLoad(ctx context.Context, sh *shell, h proxy.HAProxy) error {
 	if _, err := awaitState(ctx, sh, h.Settings()); err != nil {
 		return err
 	}
-	_, err := poll(ctx, min(loadTime, f.setup.Deploy.Patience), func() (bool, error) {
+	_, err := poll(ctx, loadTime, func() (bool, error) {
 		state, err := awaitState(ctx, sh, h.Settings())
-		return !slices.ContainsFunc(state.Slots, func(s proxy.Slot) bool { return s.Name != "" && !s.Passes }), err
+		return !slices.ContainsFunc(state.Slots, func(s proxy.Slot) bool { return s.Name != "" && !s.Found }), err
 	})
 	return err
 }

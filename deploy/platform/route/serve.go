@@ -15,7 +15,7 @@ import (
 )
 
 // Serve implements platform.Router. A copy that is new to an open gate gets clients only once it passes the gate's
-// check. If it does not within Deploy.Patience, the gate stays as it was.
+// check. If it does not within Deploy.Patience, that is an error, and with unchanged settings the gate stays as it was.
 func (r *Router) Serve(ctx context.Context, machine string, gates []work.Served) error {
 	known := r.member(machine)
 	r.mu.Lock()

@@ -36,7 +36,7 @@ func (w watch) busy(sockets []socket) bool {
 		if s.sent > first.sent && s.received > first.received {
 			continue
 		}
-		unanswered := s.sinceReceived < s.sinceSent && s.sinceReceived < answerTime || s.sent == 0 && s.received > 0 && s.sinceReceived < answerTime
+		unanswered := s.received > 0 && s.sinceReceived < answerTime && (s.sent == 0 || s.sinceReceived < s.sinceSent)
 		busy = busy || s.queued || unanswered || min(s.sinceSent, s.sinceReceived) < quietTime
 	}
 	return busy
