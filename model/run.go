@@ -10,6 +10,7 @@ import (
 type Run struct {
 	Container             // the main one
 	Others    []Container // sidecars and init containers, in the order that they start
+	Software  *Software   // in place of containers, or nil
 
 	Endpoints map[string]Endpoint // by name; they share one set of names with the ports
 	Bindings  map[string]Binding  // one for each of the component's Ports

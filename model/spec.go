@@ -14,6 +14,8 @@ type Spec struct {
 	Rules      []*Rule
 	Catalogs   []Catalog
 	Deploy     Deploy
+	Workflows  []Workflow
+	Outputs    []Output
 }
 
 // Resource is something that machines have and instances use up.
