@@ -107,22 +107,6 @@ docker inspect -f '{{.State.Running}}' ` + strings.Join(ending, " ") + " | grep 
 	return e.setCron(ctx, g, p.ID, times, script)
 }
 
-// keepTogether has cron start the containers that Docker failed to, while their holder runs. After a reboot
-// Docker tries them once, before the overlay is there for the holder.
-func (e *Engines) keepTogether(ctx context.Context, g *engine, p *group) error {
-	var names []string
-	for _, b := range p.boxes {
-		if b.Role == sidecarRole || b.Role == mainRole {
-			names = append(names, host.Quote(b.name()))
-		}
-	}
-	return e.setCron(ctx, g, p.ID, "* * * * *", fmt.Sprintf(
-		`for name in $(docker inspect -f '{{if and .State.Error (not .State.Running)}}{{.Id}}{{end}}' %s); do
-	[ "$(docker inspect -f '{{.State.Running}}' %s)" = true ] && docker start "$name"
-done
-`, strings.Join(names, " "), host.Quote(p.find(holderRole).name())))
-}
-
 // cronScript takes a copy's folder, an entry's name, and its times and command or none. It reads the script
 // that the entry runs. A server has a file for each entry, and an operator has lines in their own table.
 const cronScript = `if [ -n "$3" ]; then mkdir -p "$1"; cat >"$1/cron.new"; mv "$1/cron.new" "$1/cron"; fi
@@ -152,7 +136,8 @@ func (e *Engines) setCron(ctx context.Context, g *engine, id, times, script stri
 		g.crontab.Lock()
 		defer g.crontab.Unlock()
 	} else if times != "" {
-		if err := g.ensureCron(ctx); err != nil {
+		cron := system.Program{Command: "crontab", Apt: "cron", Dnf: "cronie"}
+		if err := g.hasCron.do(func() error { return system.Ensure(ctx, g.Host, cron) }); err != nil {
 			return err
 		}
 	}
@@ -162,18 +147,6 @@ func (e *Engines) setCron(ctx context.Context, g *engine, id, times, script stri
 	command := "sh " + host.Quote(path.Join(folder, "cron")) + " >/dev/null 2>&1"
 	if _, err := g.sh(ctx, strings.NewReader(preface+script), cronScript, folder, e.ContainerName(id), times, command, place); err != nil {
 		return fmt.Errorf("set its entry for cron: %w", err)
-	}
-	return nil
-}
-
-func (g *engine) ensureCron(ctx context.Context) error {
-	g.crontab.Lock()
-	defer g.crontab.Unlock()
-	if !g.hasCron {
-		if err := system.Ensure(ctx, g.Host, system.Program{Command: "crontab", Apt: "cron", Dnf: "cronie"}); err != nil {
-			return err
-		}
-		g.hasCron = true
 	}
 	return nil
 }

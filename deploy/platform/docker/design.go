@@ -14,6 +14,7 @@ import (
 	"github.com/moby/moby/api/types/network"
 	"github.com/moby/moby/client"
 
+	"consolas/deploy/view"
 	"consolas/deploy/work"
 	"consolas/model"
 )
@@ -119,7 +120,6 @@ func (d *design) drawProgram(x *draft) error {
 	env := map[string]string{}
 	maps.Copy(env, c.Env)
 	x.Secrets = slices.Sorted(maps.Keys(c.Secrets))
-	var references []string
 	for _, name := range x.Secrets {
 		value, err := d.setup.Secret(c.Secrets[name], true)
 		if err != nil {
@@ -129,15 +129,15 @@ func (d *design) drawProgram(x *draft) error {
 		if strings.ContainsRune(value, 0) {
 			return fmt.Errorf("secret %s has a zero byte, which no variable can hold: mount it as a file", name)
 		}
-		env[name], references = value, append(references, "$("+name+")", value)
+		env[name] = value
 	}
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		config.Env = append(config.Env, name+"="+env[name])
 	}
-	replacer := strings.NewReplacer(references...)
+	plain, secret := func(text string) string { return text }, func(name string) string { return env[name] }
 	spell := func(words []string) (spelt []string) {
 		for _, word := range words {
-			spelt = append(spelt, replacer.Replace(word))
+			spelt = append(spelt, view.Word(word, c.Secrets, plain, secret))
 		}
 		return spelt
 	}

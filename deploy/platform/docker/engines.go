@@ -52,11 +52,33 @@ type engine struct {
 	platform.Member
 	busy chan struct{}
 
-	mu    sync.Mutex
+	asked chore
 	known *traits
 
-	crontab sync.Mutex
-	hasCron bool
+	crontab         sync.Mutex
+	hasCron, hooked chore
+}
+
+// chore is done once, however many need it. If it fails, the next tries again.
+type chore struct {
+	mu   sync.Mutex
+	done bool
+}
+
+func (c *chore) do(call func() error) (err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.done {
+		err = call()
+		c.done = err == nil
+	}
+	return err
+}
+
+func (c *chore) undo() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.done = false
 }
 
 // traits are what containers must be fitted to.
@@ -71,11 +93,13 @@ const logOptionsScript = `grep -ls -e log-opt /etc/docker/daemon.json ~/.docker/
 	"/proc/$(cat /var/run/docker.pid 2>/dev/null)/cmdline" || true`
 
 func (g *engine) traits(ctx context.Context) (*traits, error) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.known != nil {
-		return g.known, nil
+	if err := g.asked.do(func() error { return g.askTraits(ctx) }); err != nil {
+		return nil, err
 	}
+	return g.known, nil
+}
+
+func (g *engine) askTraits(ctx context.Context) error {
 	var (
 		both    errgroup.Group
 		about   client.SystemInfoResult
@@ -84,7 +108,7 @@ func (g *engine) traits(ctx context.Context) (*traits, error) {
 	both.Go(func() (err error) { about, err = g.Info(ctx, client.InfoOptions{}); return err })
 	both.Go(func() (err error) { options, err = host.Output(ctx, g.Host, logOptionsScript); return err })
 	if err := both.Wait(); err != nil {
-		return nil, err
+		return err
 	}
 	info := about.Info
 	g.known = &traits{
@@ -93,7 +117,7 @@ func (g *engine) traits(ctx context.Context) (*traits, error) {
 		apart: slices.Contains(info.SecurityOptions, "name=rootless") || info.OperatingSystem == "Docker Desktop" ||
 			g.isLocal() && runtime.GOOS != "linux",
 	}
-	return g.known, nil
+	return nil
 }
 
 func (g *engine) isLocal() bool { return g.ID == work.Local }

@@ -21,8 +21,8 @@ import (
 // probesAtOnce bounds the checks that Observe makes on one machine.
 const probesAtOnce = 32
 
-// view is what a machine has of the deployment, before any container is judged.
-type view struct {
+// stock is what a machine has of the deployment, before any container is judged.
+type stock struct {
 	groups    map[string]*group // some may have no container left
 	volumes   []work.Stored
 	serial    int
@@ -43,7 +43,7 @@ for x in "$1/$2"/copies/*; do
 done
 [ -z "$cron" ] || { cat "/etc/cron.d/consolas-$2"-* || true; crontab -l || true; } 2>/dev/null | sed -n 's/^[^#].* # \(consolas-.*\)$/cron \1/p'`
 
-func (e *Engines) survey(ctx context.Context, g *engine) (*view, error) {
+func (e *Engines) survey(ctx context.Context, g *engine) (*stock, error) {
 	d := e.setup.Deployment
 	namesakes := client.Filters{}.Add("label", AppLabel+"="+d.App, NameLabel+"="+d.Name)
 	var (
@@ -73,7 +73,7 @@ func (e *Engines) survey(ctx context.Context, g *engine) (*view, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := &view{groups: groups, others: map[string]bool{}, stopped: map[string]bool{}, scheduled: map[string]bool{}}
+	v := &stock{groups: groups, others: map[string]bool{}, stopped: map[string]bool{}, scheduled: map[string]bool{}}
 	for _, c := range containers.Items {
 		v.others[c.Labels[IDLabel]] = true
 	}
@@ -99,7 +99,7 @@ func (e *Engines) survey(ctx context.Context, g *engine) (*view, error) {
 	return v, err
 }
 
-func (v *view) addFiles(d work.Deployment, machine, lines string) error {
+func (v *stock) addFiles(d work.Deployment, machine, lines string) error {
 	for line := range strings.Lines(lines) {
 		kind, rest, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
 		name, text, _ := strings.Cut(rest, " ")
@@ -126,13 +126,13 @@ func (v *view) addFiles(d work.Deployment, machine, lines string) error {
 	return nil
 }
 
-func (v *view) addLeftover(id, machine, record string) {
+func (v *stock) addLeftover(id, machine, record string) {
 	if v.groups[id] == nil && checkName(id) == nil {
 		v.groups[id] = &group{Copy: recordOf(id, machine, record)}
 	}
 }
 
-func (v *view) addVolume(record string) error {
+func (v *stock) addVolume(record string) error {
 	var s work.Stored
 	err := json.Unmarshal([]byte(record), &s)
 	v.volumes = append(v.volumes, s)
@@ -175,7 +175,7 @@ func (e *Engines) Observe(ctx context.Context, machine string, node *work.Node) 
 type judge struct {
 	*Engines
 	g *engine
-	*view
+	*stock
 	gateways func() (map[string]network.EndpointResource, error)
 }
 

@@ -10,31 +10,32 @@ import (
 	"github.com/moby/moby/client"
 	"golang.org/x/sync/errgroup"
 
+	"consolas/deploy/system"
 	"consolas/deploy/work"
 )
 
 // Stop implements platform.Runner. A scheduled job is not started again until Start.
 func (e *Engines) Stop(ctx context.Context, c work.Copy) error {
 	return e.onGroup(ctx, c, "stop", func(ctx context.Context, g *engine, p *group) error {
-		if main := p.find(mainRole); main != nil && main.Schedule != "" {
-			if err := e.setCron(ctx, g, c.ID, "", ""); err != nil {
-				return err
-			}
-		}
-		if err := e.markStopped(ctx, g, p); err != nil {
+		if _, err := e.retire(ctx, g, p); err != nil {
 			return err
 		}
 		return g.stopAll(ctx, p)
 	})
 }
 
-// markStopped keeps a program that ends well because it is told to from counting as done.
-func (e *Engines) markStopped(ctx context.Context, g *engine, p *group) error {
-	if main := p.find(mainRole); main == nil || !main.MayEnd || !main.live() {
-		return nil
+// retire sees to it that the machine does not start a copy again, and that a program which ends well
+// because it is told to does not count as done. It lists the copy's folder.
+func (e *Engines) retire(ctx context.Context, g *engine, p *group) (has []string, err error) {
+	script := `[ ! -d "$1" ] || ls "$1"`
+	if main := p.find(mainRole); len(p.boxes) > 0 && (main == nil || !main.MayEnd || !main.endedWell()) {
+		script = `mkdir -p "$1"; : >"$1/stopped"; ls "$1"`
 	}
-	_, err := g.sh(ctx, nil, `mkdir -p "$1"; : >"$1/stopped"`, e.copyFolder(g, p.ID))
-	return err
+	listed, err := g.sh(ctx, nil, script, e.copyFolder(g, p.ID))
+	if has = strings.Fields(listed); slices.Contains(has, "cron") {
+		err = e.setCron(ctx, g, p.ID, "", "")
+	}
+	return has, err
 }
 
 // Remove implements platform.Runner.
@@ -57,22 +58,10 @@ func (e *Engines) onGroup(ctx context.Context, c work.Copy, verb string, call fu
 
 // remove ends with the copy's folder, which tells what else there is to undo.
 func (e *Engines) remove(ctx context.Context, g *engine, p *group) error {
-	folder := e.copyFolder(g, p.ID)
-	listed, err := g.sh(ctx, nil, `[ ! -d "$1" ] || ls -a "$1"`, folder)
+	has, err := e.retire(ctx, g, p)
 	if err != nil {
 		return err
 	}
-	has := strings.Fields(listed)
-	if slices.Contains(has, "cron") {
-		if err := e.setCron(ctx, g, p.ID, "", ""); err != nil {
-			return err
-		}
-	}
-	if err := e.markStopped(ctx, g, p); err != nil {
-		return err
-	}
-	main := p.find(mainRole)
-	marked := main != nil && main.MayEnd
 	if err := g.discard(ctx, p); err != nil {
 		return err
 	}
@@ -90,9 +79,7 @@ func (e *Engines) remove(ctx context.Context, g *engine, p *group) error {
 			return err
 		}
 	}
-	if len(has) > 0 || marked {
-		_, err = g.sh(ctx, nil, `erase "$1"`, folder)
-	}
+	_, err = g.sh(ctx, nil, `erase "$1"`, e.copyFolder(g, p.ID))
 	return err
 }
 
@@ -164,6 +151,12 @@ func (e *Engines) Clear(ctx context.Context, machine string) error {
 		}
 		if err := all.Wait(); err != nil {
 			return err
+		}
+		if !g.isLocal() {
+			g.hooked.undo()
+			if err := system.OffBoot(ctx, g.Host, e.bootName()); err != nil {
+				return err
+			}
 		}
 		data := "none"
 		if len(v.volumes) > 0 {

@@ -90,18 +90,17 @@ func (s *starter) start(ctx context.Context, c work.Copy, u *work.Unit) (err err
 }
 
 func (s *starter) run(ctx context.Context, main *box) error {
-	mark, interrupted := path.Join(s.copyFolder(s.g, s.ID), "stopped"), false
-	if main.MayEnd && main.State != container.StateCreated {
-		out, err := s.g.sh(ctx, nil, `[ ! -e "$1" ] || echo stopped`, mark)
-		if err != nil {
-			return err
-		}
-		if interrupted = out != ""; !interrupted && main.endedWell() {
-			return s.finish(ctx)
-		}
+	mark := path.Join(s.copyFolder(s.g, s.ID), "stopped")
+	out, err := s.g.sh(ctx, nil, `[ ! -e "$1" ] || echo stopped`, mark)
+	if err != nil {
+		return err
 	}
-	if holder := s.find(holderRole); holder != nil && holder.Attached && !s.Job && !s.g.isLocal() {
-		if err := s.keepTogether(ctx, s.g, s.group); err != nil {
+	interrupted := out != ""
+	if main.MayEnd && main.endedWell() && !interrupted {
+		return s.finish(ctx)
+	}
+	if !s.Job && !s.g.isLocal() {
+		if err := s.keepUp(ctx, s.g, s.group); err != nil {
 			return err
 		}
 	}

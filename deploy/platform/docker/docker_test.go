@@ -1,0 +1,90 @@
+package docker
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"consolas/deploy/host"
+	"consolas/deploy/platform"
+	"consolas/deploy/work"
+)
+
+func TestCronTimes(t *testing.T) {
+	for schedule, want := range map[string]string{
+		"0 3 * * *": "0 3 * * *", " */5\t1-4,7 ? JAN-mar Mon-Fri\n": "*/5 1-4,7 * 1-3 1-5", "5/20 * * * sun": "5-59/20 * * * 0", "@Daily": "@daily",
+		"60 * * * *": "", "* * 0 * *": "", "*/0 * * * *": "", "5-1 * * * *": "", "1, * * * *": "", "@reboot": "", "@every 5m": "",
+		"* * * * * root reboot": "", "* * * * $(id)": "", "-1 * * * *": "",
+	} {
+		if got, err := CronTimes(schedule); got != want || (err != nil) != (want == "") {
+			t.Errorf("CronTimes(%q) = %q, %v; want %q", schedule, got, err, want)
+		}
+	}
+}
+
+func TestSecretsAreMaskedHoweverOutputIsCut(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		lines := rapid.SliceOfN(rapid.StringMatching(`[A-Z$"]{6,12}`), 1, 3).Draw(t, "lines")
+		secret := strings.Join(lines, "\n")
+		mask, got := newMask([]string{secret, ""}), ""
+		w := &lineWriter{each: func(line string) error { got += mask.Replace(line) + "\n"; return nil }}
+		for piece := range slices.Chunk([]byte("key="+secret+" end"), rapid.IntRange(1, 20).Draw(t, "size")) {
+			_, _ = w.Write(piece)
+		}
+		_ = w.flush()
+		if want := "key=" + strings.Repeat("***\n", len(lines)-1) + "*** end\n"; got != want {
+			t.Fatalf("got %q, want %q", got, want)
+		}
+	})
+}
+
+func TestResources(t *testing.T) {
+	r := resources(&work.Container{Reserved: work.Amounts{"cpu": 500, "memory": 1 << 30, "gpu": 2}}, 4)
+	if r.Memory != 0 || r.MemoryReservation != 0 || r.NanoCPUs != 0 || r.CPUShares != 512 || r.DeviceRequests[0].Count != 2 {
+		t.Errorf("sizes alone give %+v", r)
+	}
+	if r := resources(&work.Container{Limits: work.Amounts{"cpu": 64000, "memory": 1 << 30}}, 4); r.Memory != 1<<30 || r.NanoCPUs != 4e9 {
+		t.Errorf("limits give %+v", r)
+	}
+}
+
+func TestRecord(t *testing.T) {
+	t.Setenv("XDG_STATE_HOME", filepath.Join(t.TempDir(), `it's $HOME`))
+	e := New(platform.Setup{
+		Deployment: work.Deployment{App: "shop\n", Name: "live", ID: "0123abcd"},
+		Members:    func() []platform.Member { return []platform.Member{{ID: work.Local, Host: host.Local()}} },
+	})
+	if _, err := e.Recall(t.Context(), work.Local, "0123abcd"); !errors.Is(err, fs.ErrNotExist) {
+		t.Fatalf("before any record: %v", err)
+	}
+	for serial, state := range []string{"long and\nold", "{\x00}\n\n"} {
+		if err := e.Record(t.Context(), work.Local, serial, []byte(state)); err != nil {
+			t.Fatal(err)
+		}
+		if got, err := e.Recall(t.Context(), work.Local, "0123abcd"); string(got) != state || err != nil {
+			t.Fatalf("recalled %q, %v; want %q", got, err, state)
+		}
+	}
+	file := filepath.Join(e.Folder(work.Local), "record")
+	for name, mode := range map[string]fs.FileMode{file: 0o600, e.Folder(work.Local): 0o700} {
+		if info, err := os.Stat(name); err != nil || info.Mode().Perm() != mode {
+			t.Errorf("%s: %v, %v; want mode %o", name, info, err, mode)
+		}
+	}
+	if _, err := e.Recall(t.Context(), work.Local, "../0123abcd"); err == nil || !strings.Contains(err.Error(), "not a DNS label") {
+		t.Errorf("an id that is a path: %v", err)
+	}
+	text, _ := os.ReadFile(file)
+	if err := os.WriteFile(file, text[:len(text)-1], 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := e.Recall(t.Context(), work.Local, "0123abcd"); err == nil || !strings.Contains(err.Error(), "damaged") {
+		t.Errorf("a record that was cut: %v", err)
+	}
+}
