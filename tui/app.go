@@ -94,6 +94,8 @@ func (a *App) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		cmd = a.glanced(msg.best)
 	case jobEnded:
 		cmd = a.ended()
+	case applied:
+		cmd = a.afterApply(msg.err)
 	case specChanged:
 		cmd = tea.Batch(a.reloaded(msg), a.watchSpec)
 	}

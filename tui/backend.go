@@ -5,6 +5,7 @@ package tui
 import (
 	"context"
 	"errors"
+	"io"
 
 	"consolas/model"
 )
@@ -25,6 +26,8 @@ type Backend struct {
 	// Save writes a configuration. Unless told to replace it, it refuses with ErrForeign a file
 	// that is not as it was last read or written.
 	Save func(path string, c *model.Config, replace bool) error
+	// Apply deploys a configuration, with the terminal to itself. Of the request, only what is allowed for data is set.
+	Apply func(ctx context.Context, c *model.Config, allowed Request, in io.Reader, out io.Writer) error
 	// Quote writes a name as a hint must.
 	Quote func(name string) string
 }

@@ -130,7 +130,7 @@ func (a *App) candidate(i int, label string, current, next *answer, cause string
 		c.more = changeLines(d)
 		moving, going = current.dataAtStake(d)
 	}
-	take := func() tea.Cmd { return a.push(&round{next, a.spec}) }
+	take := func() tea.Cmd { return a.push(&round{answer: next, spec: a.spec}) }
 	c.run = func() tea.Cmd { return a.withConsent(moving, going, take) }
 	return c
 }

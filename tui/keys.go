@@ -57,6 +57,7 @@ func newKeyMap() *keyMap {
 				on("U", "redo", (*App).redo, "ctrl+r"),
 				on("s", "save", (*App).save, "ctrl+s"),
 				on("S", "save under another name", (*App).saveAs),
+				on("A", "apply: plan, ask and deploy", (*App).apply),
 				on("q", "quit", (*App).quit, "ctrl+c"),
 			}},
 			{"Make a hint from the selection", []command{

@@ -20,8 +20,9 @@ type rounds struct {
 }
 
 type round struct {
-	answer *answer // nil for an empty start
-	spec   *Spec   // the version that it answers; nil for the start
+	answer  *answer // nil for an empty start
+	spec    *Spec   // the version that it answers; nil for the start
+	applied bool    // it, or a later one, was deployed
 }
 
 func (h *rounds) current() *round { return h.all[h.at] }
@@ -162,7 +163,7 @@ func (a *App) launch(request Request, p *model.Problem, cause string) tea.Cmd {
 		if err == nil && c.Status.Answered() {
 			found := newAnswer(p, c)
 			found.cause = cause
-			return func() tea.Cmd { return a.push(&round{found, spec}) }
+			return func() tea.Cmd { return a.push(&round{answer: found, spec: spec}) }
 		}
 		stopped := ctx.Err() != nil
 		return func() tea.Cmd { return a.noAnswer(j, c, err, stopped) }

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"consolas/deploy/export"
+	"consolas/deploy/view"
 	"consolas/lang/diag"
 	"consolas/model"
 )
@@ -78,15 +79,7 @@ func (f *exportFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	var list diag.List
-	for _, note := range notes {
-		d := diag.Diagnostic{Severity: diag.Warning, Place: diag.Place{At: note.At}, Message: note.Message}
-		if note.Refusal || f.problem.Strict {
-			d.Severity = diag.Error
-		}
-		list = append(list, d)
-	}
-	if err := show(cmd, list); err != nil {
+	if err := showNotes(cmd, notes, f.problem.Strict); err != nil {
 		return err
 	}
 	// A fresh answer may put an instance on another machine than the one that has its data.
@@ -98,6 +91,19 @@ func (f *exportFlags) run(cmd *cobra.Command, args []string) error {
 		notef(cmd, "note: some instances keep data, and solving afresh may move them; save this answer with `consolas solve -o FILE`, and export with --config FILE")
 	}
 	return nil
+}
+
+// showNotes shows what a target or an export cannot do as the spec asks, and fails on a refusal.
+func showNotes(cmd *cobra.Command, notes []view.Note, strict bool) error {
+	var list diag.List
+	for _, note := range notes {
+		d := diag.Diagnostic{Severity: diag.Warning, Place: diag.Place{At: note.At}, Message: note.Message}
+		if note.Refusal || strict {
+			d.Severity = diag.Error
+		}
+		list = append(list, d)
+	}
+	return show(cmd, list)
 }
 
 // answer returns the configuration of --config if it is valid, or else solves.
@@ -113,15 +119,7 @@ func (f *exportFlags) answer(cmd *cobra.Command, specs []string) (*model.Problem
 	if err := show(cmd, list); err != nil {
 		return nil, nil, err
 	}
-	if verdict := model.NewJudge(p).Evaluate(config); !verdict.Valid() {
-		_ = show(cmd, diag.List{{
-			Place:   diag.Place{At: verdict.Faults[0].At},
-			Message: fmt.Sprintf("%s does not meet the spec and the hints: %s", f.config, verdict.Faults[0].Demand),
-			Help:    "`consolas verify` lists every fault, and `consolas solve --from` repairs them",
-		}})
-		return nil, nil, exitInfeasible
-	}
-	return p, config, nil
+	return p, config, judge(cmd, p, config, f.config)
 }
 
 func (f *exportFlags) solve(cmd *cobra.Command, specs []string) (*model.Problem, *model.Config, error) {

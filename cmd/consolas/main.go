@@ -27,6 +27,7 @@ const (
 	exitUsage      exit = 2
 	exitInfeasible exit = 3
 	exitUnknown    exit = 4
+	exitDrift      exit = 5
 )
 
 func (e exit) Error() string { return fmt.Sprintf("exit %d", int(e)) }
@@ -53,7 +54,8 @@ func rootCommand() *cobra.Command {
 configuration, and a proof or an honest gap.
 
 Exit codes: 0 an answer, 1 bad input or a failure, 2 wrong usage,
-3 infeasible or not valid, 4 neither an answer nor a proof in time.`,
+3 infeasible or not valid, 4 neither an answer nor a proof in time,
+5 a deployment differs from what it should be.`,
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -65,6 +67,8 @@ Exit codes: 0 an answer, 1 bad input or a failure, 2 wrong usage,
 	root.AddCommand(
 		solveCommand(), whyCommand(), whyNotCommand(), costsCommand(), verifyCommand(), checkCommand(), hintsCommand(), versionCommand(),
 		tuiCommand(), initCommand(), fmtCommand(), importCommand(), exportCommand(), catalogCommand(),
+		planCommand(), applyCommand(), statusCommand(), logsCommand(), destroyCommand(),
+		reconcileCommand(), regenerateCommand(), recoverCommand(), doctorCommand(),
 	)
 	return root
 }
@@ -76,9 +80,29 @@ func action(run func(*cobra.Command, []string) error) func(*cobra.Command, []str
 		if code := exit(0); err == nil || errors.As(err, &code) {
 			return err
 		}
-		return show(cmd, failure(err))
+		return show(cmd, failures(err))
 	}
 }
+
+// failures gives each of some joined errors a diagnostic, with its further lines, such as a container's last
+// output, as notes.
+func failures(err error) (list diag.List) {
+	if joined, many := err.(interface{ Unwrap() []error }); many && isJoin(err, joined.Unwrap()) {
+		for _, part := range joined.Unwrap() {
+			list = append(list, failures(part)...)
+		}
+		return list
+	}
+	lines := strings.Split(strings.TrimRight(err.Error(), "\n"), "\n")
+	d := diag.Diagnostic{Message: lines[0]}
+	for _, line := range lines[1:] {
+		d.Notes = append(d.Notes, diag.Note{Message: line})
+	}
+	return diag.List{d}
+}
+
+// isJoin tells errors.Join from an error that wraps several and says more than they do.
+func isJoin(err error, parts []error) bool { return err.Error() == errors.Join(parts...).Error() }
 
 func failure(err error) diag.List {
 	return diag.List{{Message: strings.ReplaceAll(err.Error(), "\n", " ")}}

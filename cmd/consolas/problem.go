@@ -39,6 +39,8 @@ type problemFlags struct {
 	changeCost             model.Money
 	maxMoves               int
 	improve                bool
+	// deployed, if not nil, opens the deployment whose state is the previous configuration.
+	deployed func(*lang.Module) (*site, error)
 }
 
 func (f *problemFlags) addTo(cmd *cobra.Command) {
@@ -95,7 +97,16 @@ func (f *problemFlags) load(specs []string, judged *model.Config) (*model.Proble
 	if list.HasErrors() {
 		return nil, list
 	}
-	p, more := f.problem(module, round)
+	if f.deployed == nil {
+		p, more := f.problem(module, round)
+		return p, append(list, more...)
+	}
+	s, err := f.deployed(module)
+	if err != nil {
+		return nil, append(list, failure(err)...)
+	}
+	round.Previous = s.Previous("")
+	p, more := s.problem(*f, round)
 	return p, append(list, more...)
 }
 

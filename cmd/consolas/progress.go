@@ -11,9 +11,10 @@ import (
 	"consolas/tui/report"
 )
 
+const eraseLine = "\r\x1b[K"
+
 // startLine keeps one line of a terminal up to date. Quick work ends before the line appears.
 func startLine(w io.Writer, text func() string) (stop func()) {
-	const eraseLine = "\r\x1b[K"
 	var drawing sync.WaitGroup
 	done := make(chan struct{})
 	drawing.Go(func() {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"consolas/lang"
 	"consolas/lang/diag"
 	"consolas/model"
 	"consolas/solver/explain"
@@ -19,6 +20,7 @@ type solveFlags struct {
 	problem problemFlags
 	search  searchFlags
 	output  outputFlags
+	site    siteFlags
 
 	alternatives, pick int
 }
@@ -43,6 +45,9 @@ so the same input gives the same answer. Ctrl-C gives the best answer so far.`,
 	f.problem.addTo(cmd)
 	f.search.addTo(cmd)
 	f.output.addTo(cmd)
+	f.site.addTo(cmd)
+	cmd.Flags().Lookup(deploymentFlag).Usage = "start from the state of the deployment `NAME`, for apply --config"
+	cmd.MarkFlagsMutuallyExclusive("from", deploymentFlag)
 	cmd.Flags().Func("alternatives", "also list up to `N` answers that really differ or, with --from, that trade price against moves", setCount(&f.alternatives))
 	cmd.Flags().Func("pick", "give the alternative of this `NUMBER` as the result", setCount(&f.pick))
 	cmd.PreRunE = func(*cobra.Command, []string) error {
@@ -82,11 +87,29 @@ func (f *solveFlags) run(cmd *cobra.Command, specs []string) error {
 	if err = errors.Join(err, s.close()); err != nil {
 		return err
 	}
+	keepBasis(p, answer)
 	if err := f.output.write(cmd, p, answer); err != nil {
 		return err
 	}
 	noteReplaced(cmd, p, answer)
 	return exitFor(answer.Status)
+}
+
+// keepBasis lets an answer say which state of a deployment it comes from, and which instances have data there.
+func keepBasis(p *model.Problem, answer *model.Config) {
+	if p == nil || p.Previous == nil || answer == nil || p.Previous.Basis == (model.Basis{}) {
+		return
+	}
+	answer.Basis = p.Previous.Basis
+	kept := map[string]map[string]string{}
+	for _, x := range p.Previous.Instances {
+		kept[x.Name] = x.Volumes
+	}
+	for i := range answer.Instances {
+		if x := &answer.Instances[i]; len(x.Volumes) == 0 {
+			x.Volumes = kept[x.Name]
+		}
+	}
 }
 
 // noteReplaced points out a hint such as "x.host != m1" that is met by putting x's like in its place.
@@ -105,6 +128,9 @@ func noteReplaced(cmd *cobra.Command, p *model.Problem, answer *model.Config) {
 }
 
 func (f *solveFlags) solve(s *search, specs []string) (*model.Problem, *model.Config, error) {
+	if f.site.name != "" {
+		f.problem.deployed = func(module *lang.Module) (*site, error) { return f.site.beside(s.cmd, specs, module) }
+	}
 	p, err := s.load(func() (*model.Problem, diag.List) { return f.problem.load(specs, nil) })
 	if err != nil {
 		return nil, nil, err

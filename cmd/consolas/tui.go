@@ -27,6 +27,7 @@ import (
 type tuiFlags struct {
 	problem problemFlags
 	search  searchFlags
+	site    siteFlags
 	path    string
 }
 
@@ -36,7 +37,8 @@ func tuiCommand() *cobra.Command {
 		Use:   "tui SPEC...",
 		Short: "Refine an answer round by round, in the terminal",
 		Long: `Show the cheapest configuration, and refine it with hints. Each round is solved from
-the last answer, as solve --from would. Press ? for the keys.
+the last answer, as solve --from would. The first starts from the deployment's state,
+if there is one, and A applies an answer. Press ? for the keys.
 
 Hints, dropped hints and leave to move or delete data hold for the first round.
 The other flags hold for every round.`,
@@ -50,6 +52,7 @@ The other flags hold for every round.`,
 func (f *tuiFlags) addTo(cmd *cobra.Command) {
 	f.problem.addTo(cmd)
 	f.search.addTo(cmd)
+	f.site.addTo(cmd)
 	cmd.Flags().FuncP("output", "o", "the `FILE` that s saves the configuration to, without asking for a name", setPath(&f.path))
 }
 
@@ -85,6 +88,7 @@ type loop struct {
 	files   specFiles
 	store   store
 	opening tui.Opening
+	site    *site // whose state the first round starts from, or nil
 	// explainer is replaced with the spec, so that it quotes today's lines.
 	explainer atomic.Pointer[explain.Explainer]
 }
@@ -125,8 +129,11 @@ func (l *loop) readOpening() diag.List {
 	if list = append(list, f.readRound(&round)...); list.HasErrors() {
 		return list
 	}
-	_, more := f.problem(module, round)
+	if list = append(list, l.startFromState(module, &round)...); list.HasErrors() {
+		return list
+	}
 	l.opening.Spec = l.spec(module)
+	_, more := f.problem(module, round)
 	l.opening.Request = tui.Request{Previous: round.Previous, Drop: f.drop, MoveData: f.moveData, DeleteData: f.deleteData}
 	for _, source := range round.Hints {
 		l.opening.Request.Hints = append(l.opening.Request.Hints, tui.Source(source))
@@ -140,6 +147,9 @@ func (l *loop) close() {
 }
 
 func (l *loop) spec(module *lang.Module) *tui.Spec {
+	if l.site != nil {
+		offerLocal(module)
+	}
 	l.explainer.Store(&explain.Explainer{Solver: l.search.solver, Source: sourceLines()})
 	return &tui.Spec{Spec: module.Spec, Complete: module.Complete, Problem: func(r tui.Request) (*model.Problem, *tui.Remarks) {
 		round := lang.Round{Previous: r.Previous, Drop: r.Drop}
@@ -209,6 +219,7 @@ func (l *loop) backend() tui.Backend {
 		},
 		Reload: l.reload,
 		Save:   l.store.save,
+		Apply:  l.apply,
 		Quote:  syntax.Quote,
 	}
 }
@@ -226,7 +237,9 @@ func (l *loop) solve(ctx context.Context, p *model.Problem, progress func(tui.Pr
 	if l.search.limit > 0 {
 		options.Deadline = time.Now().Add(l.search.limit)
 	}
-	return l.search.solver.Solve(ctx, p, options)
+	answer, err := l.search.solver.Solve(ctx, p, options)
+	keepBasis(p, answer)
+	return answer, err
 }
 
 func (l *loop) reload(ctx context.Context) (*tui.Spec, *tui.Remarks) {

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"consolas/lang"
+	"consolas/lang/diag"
 	"consolas/model"
 	"consolas/tui/report"
 )
@@ -83,4 +84,18 @@ func misstated(stated, actual model.Costs) string {
 	compare("penalty", stated.Penalty, actual.Penalty)
 	compare("change", stated.Change, actual.Change)
 	return strings.Join(wrong, ", ")
+}
+
+// judge refuses a configuration from a file that does not answer the problem.
+func judge(cmd *cobra.Command, p *model.Problem, config *model.Config, path string) error {
+	verdict := model.NewJudge(p).Evaluate(config)
+	if verdict.Valid() {
+		return nil
+	}
+	_ = show(cmd, diag.List{{
+		Place:   diag.Place{At: verdict.Faults[0].At},
+		Message: fmt.Sprintf("%s does not meet the spec and the hints: %s", path, verdict.Faults[0].Demand),
+		Help:    "`consolas verify` lists every fault, and `consolas solve --from` repairs them",
+	}})
+	return exitInfeasible
 }

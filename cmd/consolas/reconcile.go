@@ -1,0 +1,188 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"consolas/deploy"
+	"consolas/deploy/plan"
+	"consolas/model"
+	"consolas/tui/report"
+)
+
+type reconcileFlags struct {
+	stateFlags
+	watch    bool
+	interval time.Duration
+	budget   model.Money // or 0 for the price that was last agreed to
+}
+
+func reconcileCommand() *cobra.Command {
+	var f reconcileFlags
+	cmd := &cobra.Command{
+		Use:   "reconcile [SPEC...]",
+		Short: "Mend drift and replace lost machines, without asking",
+		Long: `Bring a deployment back to what was last applied. It never interrupts a service that
+runs, moves or deletes data, deploys an edit of the spec, or goes above the price that
+was agreed to. A cloud or machine that does not answer is not taken for gone.`,
+		Example: "  consolas reconcile --watch --interval 30s",
+		RunE:    action(f.run),
+	}
+	f.addTo(cmd)
+	cmd.Flags().BoolVar(&f.watch, "watch", false, "go on until interrupted")
+	cmd.Flags().DurationVar(&f.interval, "interval", time.Minute, "the `DURATION` between two looks")
+	cmd.Flags().Func("budget", "allow a price of up to this `AMOUNT` a month", func(text string) (err error) {
+		f.budget, err = model.ParseMoney(text)
+		return err
+	})
+	return cmd
+}
+
+func (f *reconcileFlags) run(cmd *cobra.Command, specs []string) error {
+	ctx, release := interruptible(cmd)
+	defer release()
+	s, err := f.site.find(cmd, &f.spec, specs)
+	if err != nil {
+		return err
+	}
+	if !f.watch {
+		return errors.Join(f.once(ctx, s), s.Close())
+	}
+	return s.repeat(ctx, f.interval, func() error { return f.once(ctx, s) })
+}
+
+// repeat does a round of work on an interval, until interrupted. It holds the lock only during one, tells of a
+// failure once, and waits longer while it lasts.
+func (s *site) repeat(ctx context.Context, interval time.Duration, round func() error) error {
+	if interval < time.Second {
+		return errors.New("the interval must be a second or more")
+	}
+	const mostDelay = 8
+	said, delay := "", time.Duration(1)
+	for {
+		err := errors.Join(round(), s.Close())
+		switch {
+		case ctx.Err() != nil:
+			return nil
+		case err == nil && said != "":
+			notef(s.cmd, "%s All is well again.", time.Now().Format(time.DateTime))
+			fallthrough
+		case err == nil:
+			said, delay = "", 1
+		case err.Error() != said:
+			said = err.Error()
+			notef(s.cmd, "%s It will be tried again: %s", time.Now().Format(time.DateTime), report.Printable(failure(err)[0].Message))
+		default:
+			delay = min(2*delay, mostDelay)
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(delay * interval):
+		}
+	}
+}
+
+// applied gives the request for what was last applied, or for what a watcher has begun since.
+func (s *site) applied() (deploy.Request, error) {
+	switch now := s.State(); {
+	case now.Target() == nil || len(now.Target().Machines) == 0:
+		return deploy.Request{}, errors.New("nothing is deployed; `consolas apply` does that")
+	case now.Pending != nil && !now.Pending.Unattended:
+		return deploy.Request{}, errors.New("an apply has not ended well; `consolas apply` goes on with it, and `consolas apply --revert` goes back")
+	default:
+		return deploy.Request{Target: now.Target()}, nil
+	}
+}
+
+func (f *reconcileFlags) once(ctx context.Context, s *site) error {
+	// It looks without the lock, so that watching keeps no operator waiting.
+	if err := s.Refresh(ctx); err != nil {
+		return err
+	}
+	r, err := s.applied()
+	if err != nil {
+		return err
+	}
+	p, err := s.Plan(ctx, r)
+	if err != nil {
+		return err
+	}
+	if len(p.Steps) == 0 && s.State().Pending == nil {
+		if !f.watch {
+			return report.WritePlan(s.cmd.OutOrStdout(), p)
+		}
+		return nil
+	}
+	if err := s.lock(ctx, "reconcile"); err != nil {
+		return err
+	}
+	if r, err = s.applied(); err != nil {
+		return err
+	}
+	return f.heal(ctx, s, r)
+}
+
+// heal applies the request. Where an offer is sold out, it solves again without it.
+func (f *reconcileFlags) heal(ctx context.Context, s *site, r deploy.Request) error {
+	var c *change
+	for {
+		p, err := s.Plan(ctx, r)
+		if err == nil {
+			err = f.allows(s, p)
+		}
+		if err != nil {
+			return err
+		}
+		notef(s.cmd, "%s", time.Now().Format(time.DateTime))
+		if err := report.WritePlan(s.cmd.OutOrStdout(), p); err != nil {
+			return err
+		}
+		err = s.run(ctx, p, deploy.Origin{Unattended: true})
+		soldOut := deploy.SoldOut(err)
+		if soldOut == nil || c != nil && containsAll(c.soldOut, soldOut) {
+			return err
+		}
+		if c == nil {
+			var failed error
+			if c, failed = s.asApplied(); failed != nil {
+				return errors.Join(err, failed)
+			}
+			defer c.endSearch()
+		}
+		c.soldOut = append(c.soldOut, soldOut...)
+		if r, err = c.request(); err != nil {
+			return err
+		}
+		deploy.KeepImages(r.Target, s.State().Target())
+	}
+}
+
+// allows refuses a plan that needs an operator.
+func (f *reconcileFlags) allows(s *site, p *plan.Plan) error {
+	if away := p.Interrupted(); len(away) > 0 {
+		return fmt.Errorf("mending the deployment would interrupt %q, which only `consolas apply` may do", away)
+	}
+	if most := max(f.budget, s.State().Approved); p.Price.After > most {
+		return fmt.Errorf("mending the deployment would cost %v a month, and %v was agreed to; allow more with --budget", p.Price.After, most)
+	}
+	return nil
+}
+
+// asApplied prepares to solve again the very spec that was last applied.
+func (s *site) asApplied() (*change, error) {
+	flags := &changeFlags{extra: -1}
+	flags.problem.changeCost, flags.problem.maxMoves = model.DefaultChangeCost, model.Unlimited
+	again := *s
+	again.specs = s.recall(&flags.problem.specFlags)
+	module, list := flags.problem.Load(again.specs)
+	if again.module = module; list.HasErrors() || digestOf(module) != s.State().Source.Digest {
+		return nil, errors.New("the spec is not as it was applied, so only `consolas apply` may solve it")
+	}
+	c := &change{site: &again, flags: flags}
+	return c, c.ask()
+}
