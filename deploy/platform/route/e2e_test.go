@@ -189,7 +189,7 @@ func TestE2EHostsDomains(t *testing.T) {
 		`docker exec $(docker ps -qf label=consolas.proxy=_tls) cat /data/caddy/pki/authorities/local/root.crt`)))
 	certificate := func(host int, domain string) (c *x509.Certificate) {
 		w.Eventually("HTTPS for "+domain, func() error {
-			reply, body, err := w.get(host, "https://"+domain+"/", trust) //nolint:bodyclose // get closes it
+			reply, body, err := w.get(host, "https://"+domain+"/", trust)
 			if err != nil || reply.StatusCode != http.StatusOK {
 				return fmt.Errorf("%s: %w", body, err)
 			}
@@ -199,7 +199,7 @@ func TestE2EHostsDomains(t *testing.T) {
 		return c
 	}
 	issued := certificate(0, "a.localhost")
-	reply, _, err := w.get(0, "http://a.localhost/x", nil) //nolint:bodyclose // get closes it
+	reply, _, err := w.get(0, "http://a.localhost/x", nil)
 	if w.must(err); reply.Header.Get("Location") != "https://a.localhost/x" {
 		t.Errorf("port 80 answered %s, %v", reply.Status, reply.Header)
 	}

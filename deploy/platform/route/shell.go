@@ -63,11 +63,11 @@ func (s *shell) run(script string) (string, error) {
 
 // tell gives commands to HAProxy's runtime API, one after the other.
 func (s *shell) tell(commands ...string) (string, error) {
-	script := ":"
+	lines := []string{":"}
 	for _, c := range commands {
-		script += fmt.Sprintf("\necho %s | nc 127.0.0.1 %d", host.Quote(c), proxy.AdminPort)
+		lines = append(lines, fmt.Sprintf("echo %s | nc 127.0.0.1 %d", host.Quote(c), proxy.AdminPort))
 	}
-	return s.run(script)
+	return s.run(strings.Join(lines, "\n"))
 }
 
 // state gives commands to HAProxy, and asks what has come of them.

@@ -165,7 +165,7 @@ func (w *world) url(port int, path string) string {
 }
 
 // get asks a host once, from outside.
-func (w *world) get(host int, url string, trust *tls.Config) (*http.Response, string, error) {
+func (w *world) get(host int, url string, trust *tls.Config) (http.Response, string, error) {
 	client := http.Client{
 		Timeout:       time.Minute,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
@@ -179,11 +179,11 @@ func (w *world) get(host int, url string, trust *tls.Config) (*http.Response, st
 	}
 	reply, err := client.Get(url)
 	if err != nil {
-		return nil, "", err
+		return http.Response{}, "", err
 	}
 	defer reply.Body.Close()
 	body, err := io.ReadAll(reply.Body)
-	return reply, string(body), err
+	return *reply, string(body), err
 }
 
 // answeredBy is nil if this copy answers.
