@@ -252,7 +252,7 @@ func (g *engine) lastEnding(ctx context.Context, c container.InspectResponse) st
 	said, outOfMemory := "ended, and was started again", false
 	for {
 		select {
-		case <-past.Err:
+		case <-past.Err: //nolint:errcheck // it is how the past ends, and what was read of it stands
 			return said
 		case event := <-past.Messages:
 			if code, err := strconv.Atoi(event.Actor.Attributes["exitCode"]); err == nil {

@@ -160,11 +160,12 @@ func (d *design) drawMounts(x *draft) error {
 // bind mounts a path of the machine. If it is missing, the container fails to start, unless the engine is to make it.
 func (x *draft) bind(from string, m work.Mount, create bool) {
 	hosted := x.options.HostConfig
-	if !create || strings.Contains(from+m.Path, ":") {
+	switch {
+	case !create || strings.Contains(from+m.Path, ":"):
 		hosted.Mounts = append(hosted.Mounts, mount.Mount{Type: mount.TypeBind, Source: from, Target: m.Path, ReadOnly: !m.Writable})
-	} else if m.Writable {
+	case m.Writable:
 		hosted.Binds = append(hosted.Binds, from+":"+m.Path)
-	} else {
+	default:
 		hosted.Binds = append(hosted.Binds, from+":"+m.Path+":ro")
 	}
 }
@@ -201,11 +202,12 @@ func (d *design) makeRooms(ctx context.Context) error {
 		}
 		if r.subpath != "" {
 			found, err := d.g.ContainerStatPath(ctx, anchor, client.ContainerStatPathOptions{Path: r.anchored(r.subpath)})
-			if err == nil && found.Stat.LinkTarget != "" {
+			switch {
+			case err == nil && found.Stat.LinkTarget != "":
 				return fmt.Errorf("the subpath %q is a link", r.subpath)
-			} else if err == nil {
+			case err == nil:
 				continue
-			} else if !errdefs.IsNotFound(err) {
+			case !errdefs.IsNotFound(err):
 				return err
 			}
 		} else if !r.scratch {

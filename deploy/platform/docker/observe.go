@@ -85,9 +85,10 @@ func (e *Engines) survey(ctx context.Context, g *engine) (*stock, error) {
 		if v.others[labels[IDLabel]] = true; !e.Owns(labels) {
 			continue
 		}
-		if labels[KindLabel] == scratchKind {
+		switch labels[KindLabel] {
+		case scratchKind:
 			v.addLeftover(labels[copyLabel], g.ID, labels[recordLabel])
-		} else if labels[KindLabel] == volumeKind {
+		case volumeKind:
 			if err := v.addVolume(labels[recordLabel]); err != nil {
 				return nil, fmt.Errorf("the labels of volume %s: %w", found.Name, err)
 			}

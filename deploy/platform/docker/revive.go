@@ -46,11 +46,21 @@ const bootScript = reviveScript + `(
 
 func (e *Engines) bootName() string { return e.setup.Deployment.ID + "-revive" }
 
-// keepUp has a server bring a group back when Docker does not.
-func (e *Engines) keepUp(ctx context.Context, g *engine, p *group) error {
-	err := g.hooked.do(func() error {
+// ReviveOnBoot has a server try again, after each boot, those of the deployment's containers that Docker
+// fails to start. Start sees to this itself, and Clear undoes it.
+func (e *Engines) ReviveOnBoot(ctx context.Context, machine string) error {
+	g, err := e.engine(ctx, machine)
+	if err != nil || g.isLocal() {
+		return err
+	}
+	return g.hooked.do(func() error {
 		return system.OnBoot(ctx, g.Host, e.bootName(), bootScript, e.setup.Deployment.ID, e.folder(g))
 	})
+}
+
+// keepUp has a server bring a group back when Docker does not.
+func (e *Engines) keepUp(ctx context.Context, g *engine, p *group) error {
+	err := e.ReviveOnBoot(ctx, g.ID)
 	if holder := p.find(holderRole); err != nil || holder == nil || !holder.Attached {
 		return err
 	}

@@ -3,12 +3,19 @@
 package docker
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/moby/moby/api/pkg/authconfig"
+	"github.com/moby/moby/api/types/registry"
+	"golang.org/x/sync/errgroup"
 
 	"consolas/deploy/lab"
 	"consolas/deploy/platform"
@@ -31,6 +38,7 @@ func TestE2EHostsEngines(t *testing.T) {
 			{"service", testService, false}, {"failures", testFailures, false}, {"jobs", testJobs, false}, {"mounts", testMounts, false},
 			{"schedule", testSchedule, false}, {"strangers", testStrangers, false}, {"host-network", testHostNetwork, false},
 			{"sidecars", testSidecars, false}, {"copy", testCopyData, false}, {"copy-binds", testCopyBinds, false}, {"disk", testDisk, false},
+			{"images", testImages, false},
 			{"local-mounts", testMounts, true}, {"local-schedule", testSchedule, true}, {"local-apart", testApart, true},
 		} {
 			t.Run(c.name, func(t *testing.T) {
@@ -141,6 +149,12 @@ func testJobs(r *rig) {
 	r.refuses(err, "exit code 4", "no")
 	r.sees(c, work.Stopped)
 	r.start(u, work.Done)
+
+	u, _ = r.unit("hopeless", `echo try; exit 5`)
+	u.Job, u.Restart = true, model.OnFailure
+	c, err = r.try(u)
+	r.refuses(err, "exit code 5")
+	r.same(r.logs(c), "try\ntry\ntry\ntry")
 
 	u, main := r.unit("told", `trap 'exit 0' TERM; touch /ready; sleep 9999 & wait`)
 	u.Restart, main.Health = model.OnFailure, &work.Health{Command: []string{"ls", "/ready"}}
@@ -260,6 +274,35 @@ func testStrangers(r *rig) {
 			r.t.Errorf("LocalImage(%s) = %q, %v, %v", ref, id, ok, err)
 		}
 	}
+}
+
+func testImages(r *rig) {
+	ctx := r.t.Context()
+	private := r.lab.Standin(lab.StandinOptions{Private: true})
+	r.refuses(r.Pull(ctx, "h1", private), "pull "+private)
+	var logins atomic.Int32
+	r.setup.Login = func(context.Context, string) (string, error) {
+		logins.Add(1)
+		return authconfig.Encode(registry.AuthConfig{Username: lab.RegistryUser, Password: lab.RegistryPassword})
+	}
+	var all errgroup.Group
+	for range 5 {
+		all.Go(func() error { return r.Pull(ctx, "h1", private) })
+	}
+	r.must(cmp.Or(all.Wait(), r.Pull(ctx, "h1", private)))
+	r.same(fmt.Sprint(logins.Load()), "1")
+
+	// The image's own check counts in place of the port, on which nothing listens.
+	r.must(r.Pull(ctx, "h1", r.busybox))
+	r.on("h1", `docker create --name base "$1"; docker commit -c 'HEALTHCHECK --interval=1h CMD touch /tmp/asked' -c 'USER 77' -c 'VOLUME /v' base own:1; docker rm -v base`, r.busybox)
+	m, _ := r.Member("h1")
+	id, volumes, _, err := LocalImage(ctx, m.Host, "own:1")
+	r.must(err)
+	r.same(toJSON(volumes), `["/v"]`)
+	u, main := r.unit("own", idle)
+	u.Ports, main.Pinned, main.DropCaps = []work.Port{{Protocol: "tcp", Target: 80}}, id, []string{"ALL"}
+	main.Mounts = []work.Mount{{Kind: work.SecretMount, Path: "/key", Mode: 0o600}, {Kind: work.ScratchMount, Source: "tmp", Path: "/tmp", Writable: true}}
+	r.same(r.in(r.start(u, work.Healthy), `cat /tmp/asked /key; awk '/CapBnd/ { print " " $2 }' /proc/1/status`), password+" 0000000000000000")
 }
 
 func testHostNetwork(r *rig) {
