@@ -4,18 +4,16 @@ package s3
 
 import (
 	"errors"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
-	"os/exec"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
+	"consolas/deploy/cloud/aws/awstest"
 	"consolas/deploy/state"
 	"consolas/deploy/state/statetest"
 )
@@ -30,26 +28,9 @@ func check(t *testing.T, err error) {
 // startMoto gives a handler for a server that has the bucket "states". Requests take turns, since moto
 // does not check a condition and write in one step, as S3 does.
 func startMoto(t *testing.T) http.Handler {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	address, err := url.Parse(awstest.Bucket(t, "states"))
 	check(t, err)
-	address := listener.Addr().String()
-	listener.Close()
-	_, port, _ := net.SplitHostPort(address)
-	cmd := exec.CommandContext(t.Context(), "moto_server", "-H", "127.0.0.1", "-p", port)
-	check(t, cmd.Start())
-	t.Cleanup(func() { _ = cmd.Wait() })
-	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(100 * time.Millisecond) {
-		request, _ := http.NewRequest(http.MethodPut, "http://"+address+"/states", nil)
-		reply, err := http.DefaultClient.Do(request)
-		if err == nil {
-			reply.Body.Close()
-			break
-		}
-		if time.Now().After(deadline) {
-			t.Fatal(err)
-		}
-	}
-	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: address})
+	proxy := httputil.NewSingleHostReverseProxy(address)
 	proxy.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) }
 	var turn sync.Mutex
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
