@@ -61,7 +61,7 @@ func (r *run) hold(ctx context.Context) error {
 // abandon removes a copy that failed if an older one can take its place. Otherwise it stays, with its logs.
 func (r *run) abandon(ctx context.Context, c work.Copy) error {
 	c.Phase = work.Unhealthy
-	if c.Job || !slices.ContainsFunc(r.routes.all(), func(other work.Copy) bool { return other.ID != c.ID && r.standsInFor(other, c) }) {
+	if c.Job || r.routes.find(func(other *work.Copy) bool { return other.ID != c.ID && standsInFor(other, &c) }) == nil {
 		r.routes.put(c)
 		return nil
 	}
@@ -74,7 +74,7 @@ func (r *run) abandon(ctx context.Context, c work.Copy) error {
 }
 
 // standsInFor reports whether the other is of the same instance, or would share its clients with the copy.
-func (r *run) standsInFor(other, c work.Copy) bool {
+func standsInFor(other, c *work.Copy) bool {
 	return other.Instance == c.Instance ||
 		other.Phase == work.Healthy && slices.ContainsFunc(other.Names, func(name string) bool { return slices.Contains(c.Names, name) })
 }
@@ -103,7 +103,7 @@ func (r *run) retire(ctx context.Context, s *plan.Step) (work.Copy, error) {
 	if !c.Runs() {
 		return c, nil
 	}
-	r.routes.alter(func() { r.routes.copies[c.ID].retired = true })
+	r.routes.edit(c.ID, func(c *live) { c.retired = true })
 	// Where nobody else answers, clients keep coming, and waiting for them would only make the gap longer.
 	if err := r.routes.sync(ctx); err != nil || s.Interrupts && !r.routes.gated(c.ID) {
 		return c, err
@@ -125,7 +125,7 @@ func (r *run) stop(ctx context.Context, s *plan.Step) error {
 	if err != nil {
 		return err
 	}
-	r.routes.alter(func() { r.routes.copies[c.ID].Phase = work.Stopped })
+	r.routes.edit(c.ID, func(c *live) { c.Phase = work.Stopped })
 	return r.platform.Stop(ctx, c)
 }
 
@@ -134,7 +134,7 @@ func (r *run) remove(ctx context.Context, s *plan.Step) error {
 	if err != nil {
 		return err
 	}
-	r.routes.alter(func() { r.routes.copies[c.ID].Phase = work.Stopped })
+	r.routes.edit(c.ID, func(c *live) { c.Phase = work.Stopped })
 	if err := r.platform.Remove(ctx, c); err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"consolas/deploy/image"
 	"consolas/deploy/view"
 	"consolas/deploy/work"
 )
@@ -35,7 +36,9 @@ func (d *Deployment) pin(ctx context.Context, t *work.Target) error {
 	slices.Sort(refs)
 	local := t.Machines[0].ID == work.Local
 	images, err := d.Images(ctx, slices.Compact(refs), local)
-	if err != nil {
+	if errors.Is(err, image.ErrNotFound) {
+		return fmt.Errorf("%w\nNothing is built here: for a Compose build, run `docker compose build`, and for servers also `docker compose push`", err)
+	} else if err != nil {
 		return err
 	}
 	var faults []error
@@ -48,12 +51,12 @@ func (d *Deployment) pin(ctx context.Context, t *work.Target) error {
 			if c.Pinned != "" {
 				continue
 			}
-			image := images[c.Image]
-			if !local && u.Arch != "" && len(image.Arches) > 0 && !slices.Contains(image.Arches, u.Arch) && !refused[u.Component] {
+			found := images[c.Image]
+			if !local && u.Arch != "" && len(found.Arches) > 0 && !slices.Contains(found.Arches, u.Arch) && !refused[u.Component] {
 				refused[u.Component] = true
-				faults = append(faults, fmt.Errorf("the image %q is for %s, but %q runs on %s; state its arch", c.Image, strings.Join(image.Arches, " and "), u.Component, u.Arch))
+				faults = append(faults, fmt.Errorf("the image %q is for %s, but %q runs on %s; state its arch", c.Image, strings.Join(found.Arches, " and "), u.Component, u.Arch))
 			}
-			usePinned(u, c, image)
+			usePinned(u, c, found)
 		}
 	}
 	return errors.Join(faults...)
@@ -81,14 +84,14 @@ func KeepImages(t, earlier *work.Target) {
 	pinned := map[string]Image{}
 	for _, u := range earlier.Units {
 		for _, c := range u.Containers {
-			image := pinned[c.Image]
-			image.Pinned = c.Pinned
+			found := pinned[c.Image]
+			found.Pinned = c.Pinned
 			for _, m := range c.Mounts {
 				if m.Source == declaredName(&u, &c, m.Path) {
-					image.Volumes = append(image.Volumes, m.Path)
+					found.Volumes = append(found.Volumes, m.Path)
 				}
 			}
-			pinned[c.Image] = image
+			pinned[c.Image] = found
 		}
 	}
 	for i := range t.Units {
@@ -100,9 +103,9 @@ func KeepImages(t, earlier *work.Target) {
 	}
 }
 
-func usePinned(u *work.Unit, c *work.Container, image Image) {
-	c.Pinned = image.Pinned
-	for _, declared := range image.Volumes {
+func usePinned(u *work.Unit, c *work.Container, found Image) {
+	c.Pinned = found.Pinned
+	for _, declared := range found.Volumes {
 		keepDeclared(u, c, path.Clean("/"+declared))
 	}
 }

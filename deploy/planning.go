@@ -95,7 +95,7 @@ func clone(t *work.Target) *work.Target {
 	return &c
 }
 
-// checkSettings refuses changes that would part the deployment from what it has.
+// checkSettings refuses what cannot run, and changes that would part the deployment from what it has.
 func (d *Deployment) checkSettings(t *work.Target) error {
 	var faults []error
 	for _, known := range d.state.Districts {
@@ -106,6 +106,13 @@ func (d *Deployment) checkSettings(t *work.Target) error {
 	}
 	if len(t.Deploy.Operators) == 0 && slices.ContainsFunc(t.Machines, func(m work.Machine) bool { return m.District() != "" }) {
 		faults = append(faults, errors.New(`rented machines admit SSH only from the operators; name their addresses, as in deploy { operators = ["203.0.113.7"] }`))
+	}
+	for i := range t.Units {
+		if u := &t.Units[i]; u.Schedule != "" && d.Cron != nil {
+			if _, err := d.Cron(u.Schedule); err != nil {
+				faults = append(faults, fmt.Errorf("%q: %w", u.Instance, err))
+			}
+		}
 	}
 	active := slices.IndexFunc(d.state.Members, func(m state.Member) bool { return m.Stage != state.Left })
 	if last := d.state.Target(); active >= 0 && len(t.Machines) > 0 {

@@ -1,12 +1,14 @@
 package deploy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
 	"consolas/deploy/plan"
+	"consolas/deploy/resolve"
 	"consolas/deploy/work"
 )
 
@@ -22,12 +24,12 @@ func (r *run) rollBack(ctx context.Context) error {
 		going[s.Copy] = going[s.Copy] || s.Do == plan.Stop || s.Do == plan.Remove
 	}
 	var failures []error
-	for _, c := range r.routes.all() {
-		if !going[c.ID] || c.Phase != work.Stopped || c.Job || r.units[c.Instance] == nil || !r.shows(c.Machine) {
+	for _, c := range r.routes.find(func(c *work.Copy) bool { return going[c.ID] && c.Phase == work.Stopped && !c.Job }) {
+		if r.units[c.Instance] == nil || !r.shows(c.Machine) {
 			continue
 		}
-		others := r.routes.all()
-		if slices.ContainsFunc(others, func(other work.Copy) bool { return other.Instance == c.Instance && other.Runs() }) {
+		others := r.routes.find((*work.Copy).Runs)
+		if slices.ContainsFunc(others, func(other work.Copy) bool { return other.Instance == c.Instance }) {
 			continue
 		}
 		if err := r.revive(ctx, c, others); err != nil {
@@ -43,14 +45,16 @@ func (r *run) revive(ctx context.Context, c work.Copy, others []work.Copy) error
 	if !plan.Fits(r.machines[c.Machine], c, others) {
 		return fmt.Errorf("others have taken its room on %q", c.Machine)
 	}
+	u, err := r.remake(&c)
+	if err != nil {
+		return err
+	}
 	for _, v := range c.Volumes {
 		home, known := r.home(v.Name)
 		if !known || home.Machine == c.Machine && !r.loose[v.Name] {
 			continue
 		}
-		if slices.ContainsFunc(others, func(other work.Copy) bool {
-			return other.Runs() && slices.ContainsFunc(other.Volumes, func(used work.Volume) bool { return used.Name == v.Name })
-		}) {
+		if slices.ContainsFunc(others, func(other work.Copy) bool { return has(&other, v) }) {
 			return fmt.Errorf("another instance uses its data on %q", home.Machine)
 		}
 		// The successor may have written before it failed, so the data comes back the way that it went.
@@ -65,9 +69,28 @@ func (r *run) revive(ctx context.Context, c work.Copy, others []work.Copy) error
 			return err
 		}
 	}
-	made, err := r.platform.Start(ctx, c, nil)
+	made, err := r.platform.Start(ctx, c, u)
 	if err == nil {
-		r.routes.alter(func() { r.routes.copies[c.ID].Copy = made })
+		r.routes.edit(c.ID, func(c *live) { c.Copy = made })
 	}
 	return err
+}
+
+// remake finds the unit of a copy whose containers had to go. For any other copy it is nil.
+func (r *run) remake(c *work.Copy) (*work.Unit, error) {
+	if !r.routes.copies[c.ID].unmade {
+		return nil, nil
+	}
+	known := &work.Target{Units: []work.Unit{*r.units[c.Instance]}}
+	if applied := r.state.Applied; applied != nil {
+		known.Units = append(known.Units, slices.DeleteFunc(slices.Clone(applied.Units), func(u work.Unit) bool { return u.Instance != c.Instance })...)
+	}
+	err := resolve.Seal(known, r.state.Deployment.ID, r.Secrets)
+	for _, u := range slices.Backward(known.Units) {
+		if err == nil && plan.Revision(u.Prints) == plan.Revision(c.Prints) {
+			*c = work.CopyOf(&u, c.ID, c.Machine)
+			return &u, nil
+		}
+	}
+	return nil, cmp.Or(err, errors.New("it was deleted to free its disk, and the state does not say how it was made"))
 }

@@ -36,6 +36,7 @@ type live struct {
 	work.Copy
 	rank    int  // higher for later copies of an instance
 	retired bool // it gets no new connections
+	unmade  bool // its containers were deleted ahead of its step
 }
 
 func newRoutes(s *sight, p *plan.Plan) *routes {
@@ -127,13 +128,25 @@ func (r *routes) alter(change func()) {
 // vacate forgets all on a machine that leaves.
 func (r *routes) vacate(machine string) { r.alter(func() { delete(r.open, machine) }) }
 
-// all lists the copies, in order.
-func (r *routes) all() (copies []work.Copy) {
+// edit changes what is known of a copy, unless that is gone.
+func (r *routes) edit(id string, change func(*live)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, id := range slices.Sorted(maps.Keys(r.copies)) {
-		copies = append(copies, r.copies[id].Copy)
+	if c := r.copies[id]; c != nil {
+		change(c)
 	}
+}
+
+// find lists some of the copies, in order.
+func (r *routes) find(wanted func(*work.Copy) bool) (copies []work.Copy) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, c := range r.copies {
+		if wanted(&c.Copy) {
+			copies = append(copies, c.Copy)
+		}
+	}
+	slices.SortFunc(copies, func(a, b work.Copy) int { return cmp.Compare(a.ID, b.ID) })
 	return copies
 }
 

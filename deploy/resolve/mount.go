@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -13,6 +14,12 @@ import (
 )
 
 const longestVolume = 50
+
+// bind is a path of one machine.
+type bind struct {
+	on     *view.Machine
+	source string
+}
 
 // placement is the first use of a volume.
 type placement struct {
@@ -49,6 +56,9 @@ func (r *resolver) mount(x *view.Instance, m view.Mount, u *work.Unit) work.Moun
 		}
 		if made.Kind, made.Source = work.HostMount, view.Absolute(m.Source); m.Keep {
 			v.Path = made.Source
+			if !r.Local {
+				v.Name = view.Digested(source, longestVolume, "bind", source, r.firstToBind(x.On, m.Source))
+			}
 			u.Volumes = append(u.Volumes, v)
 		}
 	case model.FileMount:
@@ -63,6 +73,24 @@ func (r *resolver) mount(x *view.Instance, m view.Mount, u *work.Unit) work.Moun
 		r.Refuse(x, `it mounts the configuration %q from the platform, and Docker has none for containers; use file("path") or text("…")`, m.Source)
 	}
 	return made
+}
+
+// firstToBind names the first of the instances that keep data at a path of a machine. Each machine has
+// its own data there, which goes by that instance, so that it can move with it.
+func (r *resolver) firstToBind(on *view.Machine, source string) string {
+	if r.binders == nil {
+		r.binders = map[bind]string{}
+		for _, x := range r.Instances {
+			for _, c := range x.Programs {
+				for _, m := range c.Mounted {
+					if b := (bind{x.On, m.Source}); m.Kind == model.HostMount && m.Keep {
+						r.binders[b] = min(x.Name, cmp.Or(r.binders[b], x.Name))
+					}
+				}
+			}
+		}
+	}
+	return r.binders[bind{on, source}]
 }
 
 // place notes where a volume is, and refuses to have it in two places.

@@ -32,6 +32,7 @@ type resolver struct {
 	ids     map[*view.Machine]string
 	digests map[string]string    // of the operator's files, by path
 	volumes map[string]placement // by name
+	binders map[bind]string      // or nil, until firstToBind is asked
 	held    map[socket]*view.Instance
 	gates   map[string]int // a gate's name to its index
 }
