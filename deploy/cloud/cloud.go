@@ -42,7 +42,8 @@ type Cloud interface {
 	// DeleteDisk takes a disk off its machine, and deletes it.
 	DeleteDisk(ctx context.Context, disk string) error
 
-	// Spare gives a machine a second private address, which the district's lasting address can lead to.
+	// Spare gives the address at which a machine must answer for the district's lasting one: a second private
+	// address or, where the cloud forwards without translating, the lasting one, which it gets if there is none.
 	Spare(ctx context.Context, machine string) (netip.Addr, error)
 	// Point leads the lasting address, which it gets if there is none, to the machine's Spare one. The
 	// machine keeps its own public address.

@@ -23,6 +23,7 @@ type Backing interface {
 	// Address gives out a public address that leads nowhere yet. No other may be reported to a driver.
 	Address() netip.Addr
 	// Lead translates a public address to one of a machine's private ones or, with no machine, to nothing.
+	// If the two addresses are the same, packets reach the machine as they are.
 	// A machine's own connections leave from the address that leads to its first private one.
 	Lead(public netip.Addr, machine string, private netip.Addr) error
 	// Admit sets all that reaches a machine from outside its network.
