@@ -1,9 +1,9 @@
 # on_boot NAME SCRIPT [ARGUMENT...] adds to the boot hook, which runs its scripts in their names' order.
 on_boot() {
-	entry=$etc/boot.d/$1 text=$2
+	entry=$etc/boot.d/$1 boot_script=$2
 	shift 2
 	if [ $# -gt 0 ]; then printf '%s\0' "$@"; fi | put "$entry.args"
-	printf '%s\n' "$text" | put "$entry.sh"
+	printf '%s\n' "$boot_script" | put "$entry.sh"
 	[ ! -e $etc/boot ] || return 0
 	if systemd; then
 		put /etc/systemd/system/consolas.service <<-END
