@@ -3,12 +3,14 @@
 #   inner ADDRESS                      the machine's own, which is added if no device has it
 #   claim ADDRESS                      a further address on the device that leads to it
 #   guard PROTOCOL PORT                admits only peers
+#   admit PROTOCOL PORT FROM           a prefix or a device that a guarded port admits too
 #   shut PROTOCOL PORT                 admits only peers and the machine's own containers
 #   bridge DEVICE                      containers that nothing outside may route to
 #   near ADDRESS DEVICE NAME           a peer on the same private network
 #   far ADDRESS KEY ENDPOINT NAME      a peer behind the tunnel
 #   tunnel PORT MTU
 tunnel=consolas0
+table=5187 # of routes, and the priority of the rules that lead to it
 chains='CONSOLAS-IN CONSOLAS-PEERS CONSOLAS-LOCAL CONSOLAS-FORWARD'
 
 wanted() { cat $etc/network.d/* 2>/dev/null | sort -u; }
@@ -22,6 +24,9 @@ rules() {
 	echo '-A CONSOLAS-IN -m conntrack --ctstate ESTABLISHED --ctdir REPLY -j RETURN'
 	printf -- '-A CONSOLAS-LOCAL -i %s -j ACCEPT\n' docker0 br-+
 	wanted | awk -v family="$1" -v tunnel=$tunnel '
+		$1 == "admit" && ($4 ~ /:/ ? family != "iptables" : family == "iptables") {
+			print "-A CONSOLAS-IN -p", $2, "--dport", $3, ($4 ~ /\// ? "-s" : "-i"), $4, "-j ACCEPT"
+		}
 		$1 == "guard" { print "-A CONSOLAS-IN -p", $2, "--dport", $3, "-j CONSOLAS-PEERS" }
 		$1 == "shut" { print "-A CONSOLAS-IN -p", $2, "--dport", $3, "-j CONSOLAS-LOCAL" }
 		$1 == "tunnel" {
@@ -113,20 +118,41 @@ tunnels() {
 		END { for (key in live) if (!kept[key]) print "peer", key, "remove" }')
 	[ -z "$changes" ] || (set -f; wg set $tunnel $changes)
 	lines far | put $etc/endpoints
-	{ ip -4 route show dev $tunnel | sed 's/^/live /'; wanted; } | awk -v tunnel=$tunnel -v inner="$(lines inner | head -n 1)" '
-		$1 == "live" { live[$2] = 1 }
-		$1 == "far" && !kept[$2]++ && !($2 in live) { print "route replace", $2, "dev", tunnel, "src", inner }
-		END { for (address in live) if (!kept[address]) print "route del", address, "dev", tunnel }' | ip -batch -
+}
+
+# Only the guarded ports are led into the tunnel, so a peer's inner address hides no neighbour that has the
+# same, and may be its endpoint too. While the tunnel is down they are unreachable, and never go in the clear.
+routes() {
+	{
+		ip -4 route show table $table 2>/dev/null | sed 's/^/route /'
+		ip -4 rule show | sed -n "s/^$table:.* ipproto \(.*\) lookup $table.*/rule \1/p"
+		wanted
+	} | awk -v tunnel=$tunnel -v table=$table '
+		$1 == "route" { if ($2 == "unreachable") live["unreachable " $3 " metric 9"] = 1; else live[$2 " dev " $4 " src " $NF] = 1 }
+		$1 == "rule" { ruled[($2 == 6 ? "tcp" : $2 == 17 ? "udp" : $2) " " $3 " " $4] = 1 }
+		$1 == "inner" { inner = $2 }
+		$1 == "far" { far[$2] = 1; any = 1 }
+		$1 == "guard" { ports[$2 " sport " $3] = ports[$2 " dport " $3] = 1 }
+		END {
+			for (a in far) want["unreachable " a " metric 9"] = want[a " dev " tunnel " src " inner] = 1
+			for (r in live) if (!(r in want)) print "route del", r, "table", table
+			for (r in want) if (!(r in live)) print "route replace", r, "table", table
+			# systemd-networkd deletes all rules but its own and those of the kernel.
+			for (p in ports) if (any && !(p in ruled)) print "rule add pref", table, "iif lo ipproto", p, "lookup", table, "protocol kernel"
+			for (p in ruled) if (!any || !(p in ports)) print "rule del pref", table, "iif lo ipproto", p, "lookup", table
+		}' | ip -4 -batch -
 }
 
 # digest sums up what is wanted and what is in force, so that a change to either shows.
 digest() {
 	{
+		set +e
 		wanted
 		for family in $(families); do $family -w -S | grep CONSOLAS- | sort; done
 		ours | sort
 		wg show $tunnel allowed-ips | sort
-		ip -4 route show dev $tunnel
+		ip -4 route show table $table | sort
+		ip -4 rule show | grep "^$table:"
 	} 2>/dev/null | cksum
 }
 
@@ -134,5 +160,6 @@ apply() {
 	firewall
 	addresses
 	tunnels
+	routes
 	digest | put $etc/applied
 }

@@ -1,0 +1,303 @@
+package swarm
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+
+	cerrdefs "github.com/containerd/errdefs"
+	swarmapi "github.com/moby/moby/api/types/swarm"
+	"github.com/moby/moby/client"
+)
+
+const (
+	// foundedLabel marks a swarm that consolas founded.
+	foundedLabel = "consolas.founded"
+	// memberLabel, before a deployment's id, is on the nodes of that deployment, and holds the machine's ID.
+	memberLabel = "consolas.member."
+	// addressLabel holds a node's inner address, which Swarm itself does not always report.
+	addressLabel = "consolas.address"
+)
+
+// seat is a node of the swarm, as this deployment sees it.
+type seat struct {
+	swarmapi.Node
+	view    *view // if it is a member in sight
+	site    string
+	manager bool // it is one, or is becoming or ceasing to be one
+	lost    bool // it is this deployment's or nobody's, and no member
+	outside bool // it is only other deployments', and no member
+	able    bool // it may manage
+	favour  int  // the greater, the sooner it should
+}
+
+func (n *seat) name() string {
+	if n.view != nil {
+		return n.view.ID
+	}
+	return cmp.Or(n.Spec.Labels[addressLabel], n.ID)
+}
+
+func addressOf(n swarmapi.Node) netip.Addr {
+	address, _ := netip.ParseAddr(cmp.Or(n.Spec.Labels[addressLabel], n.Status.Addr))
+	return address
+}
+
+// deployments returns the ids of the deployments that are on a node.
+func deployments(n swarmapi.Node) []string {
+	var ids []string
+	for label := range n.Spec.Labels {
+		if id, ok := strings.CutPrefix(label, memberLabel); ok {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// node returns a machine's node as the steward lists it, or nil.
+func (s *view) node(v *view) *swarmapi.Node {
+	if i := slices.IndexFunc(s.nodes, func(n swarmapi.Node) bool { return n.ID == v.swarm.NodeID }); i >= 0 {
+		return &s.nodes[i]
+	}
+	return nil
+}
+
+// strays reports whether a machine is in a swarm, and cannot find back to the steward's by itself: it was
+// removed, or all the managers that it knows were replaced while it was away.
+func (s *view) strays(v *view) bool {
+	if !v.inSwarm() || v.nodes != nil || v.swarm.NodeID == "" {
+		return v.swarm.LocalNodeState == swarmapi.LocalNodeStateError
+	}
+	n := s.node(v)
+	return n == nil || n.Status.State == swarmapi.NodeStateDown && len(v.swarm.RemoteManagers) > 0 &&
+		!slices.ContainsFunc(v.swarm.RemoteManagers, func(p swarmapi.Peer) bool {
+			return slices.ContainsFunc(s.nodes, func(o swarmapi.Node) bool { return o.ID == p.NodeID && o.ManagerStatus != nil })
+		})
+}
+
+// roster lists the swarm's nodes in a steady order.
+func (c *cluster) roster(s *view, views []*view) []*seat {
+	byNode, unseen := map[string]*view{}, map[string]bool{}
+	for _, v := range views {
+		byNode[v.swarm.NodeID], unseen[v.ID] = v, v.engine == nil || v.inSwarm() && v.swarm.NodeID == ""
+	}
+	var seats []*seat
+	for _, node := range s.nodes {
+		n := &seat{Node: node, view: byNode[node.ID], site: node.ID, manager: node.Spec.Role == swarmapi.NodeRoleManager || node.ManagerStatus != nil}
+		machine, used := node.Spec.Labels[memberLabel+c.id], len(deployments(node)) > 0
+		switch {
+		case n.view != nil:
+			n.site = n.view.site()
+		case machine != "":
+			n.lost = !unseen[machine]
+		case used:
+			n.outside = true
+		default:
+			n.lost = node.Status.State == swarmapi.NodeStateDown
+		}
+		// After an election all nodes are of unknown state for a moment.
+		n.able = used && !n.lost && node.Status.State != swarmapi.NodeStateDown && (n.view != nil || n.outside || n.manager)
+		if n.outside {
+			n.favour = -1
+		}
+		seats = append(seats, n)
+	}
+	slices.SortFunc(seats, func(a, b *seat) int { return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(a.ID, b.ID)) })
+	return seats
+}
+
+// elect returns who should manage: three if three are able, and else one. It takes the most favoured,
+// among those the ones whose network has the fewest so far, and among those the ones that manage now.
+// So the managers that it chose are chosen again.
+func elect(seats []*seat) []*seat {
+	able := slices.DeleteFunc(slices.Clone(seats), func(n *seat) bool { return !n.able })
+	count := min(len(able), 1)
+	if len(able) >= 3 {
+		count = 3
+	}
+	standing := func(n *seat) int {
+		switch {
+		case n.ManagerStatus != nil && n.ManagerStatus.Leader:
+			return 2
+		case n.manager:
+			return 1
+		}
+		return 0
+	}
+	var chosen []*seat
+	load := map[string]int{}
+	for range count {
+		best := slices.MinFunc(able, func(a, b *seat) int {
+			return cmp.Or(b.favour-a.favour, load[a.site]-load[b.site], standing(b)-standing(a))
+		})
+		chosen, able = append(chosen, best), slices.DeleteFunc(able, func(n *seat) bool { return n == best })
+		load[best.site]++
+	}
+	return chosen
+}
+
+// nextRole returns the next node whose role should change, or nil. A change never lowers the number of
+// working managers before their successors work. Where a manager is another deployment's machine, which
+// need not be tied to all of ours, none is added, and only those go that cannot stay.
+func nextRole(seats []*seat) (n *seat, promote bool) {
+	chosen := elect(seats)
+	if slices.ContainsFunc(seats, func(n *seat) bool { return n.outside && n.manager && n.able }) {
+		chosen = slices.DeleteFunc(slices.Clone(seats), func(n *seat) bool { return !n.manager || !n.able })
+	}
+	if len(chosen) == 0 {
+		return nil, false
+	}
+	var surplus []*seat
+	managers := 0
+	for _, n := range seats {
+		if !n.manager {
+			continue
+		}
+		if managers++; slices.Contains(chosen, n) {
+			continue
+		}
+		if n.lost || !works(n.Node) {
+			return n, false // it only raises the quorum
+		}
+		surplus = append(surplus, n)
+	}
+	missing := slices.IndexFunc(chosen, func(n *seat) bool { return n.Spec.Role != swarmapi.NodeRoleManager || n.ManagerStatus == nil })
+	switch {
+	case missing >= 0 && (managers <= len(chosen) || len(surplus) == 0 || chosen[missing].manager):
+		return chosen[missing], true
+	case len(surplus) == 0:
+		return nil, false
+	}
+	// The leader goes last, so that there is one election at most.
+	return surplus[max(0, slices.IndexFunc(surplus, func(n *seat) bool { return !n.ManagerStatus.Leader }))], false
+}
+
+func works(n swarmapi.Node) bool {
+	return n.ManagerStatus != nil && n.ManagerStatus.Reachability == swarmapi.ReachabilityReachable
+}
+
+// arrange changes roles until they are right, and then removes the lost nodes. The caller holds the roles
+// alone, and may adjust the seats before each choice.
+func (c *cluster) arrange(ctx context.Context, adjust func(*seat)) (*view, error) {
+	const mostChanges = 20
+	for range mostChanges {
+		s, err := c.steward(ctx, false, "")
+		if err != nil {
+			return nil, err
+		}
+		seats := c.roster(s, c.known(ctx))
+		for _, n := range seats {
+			adjust(n)
+		}
+		n, promote := nextRole(seats)
+		if n == nil {
+			return c.forget(ctx, s, seats)
+		}
+		if err := c.setRole(ctx, n, promote); err != nil {
+			return nil, err
+		}
+	}
+	return nil, errors.New("the swarm's managers keep changing")
+}
+
+// setRole promotes or demotes a node, and waits until both the swarm and the node itself say so.
+func (c *cluster) setRole(ctx context.Context, n *seat, promote bool) error {
+	role := swarmapi.NodeRoleWorker
+	if promote {
+		role = swarmapi.NodeRoleManager
+	}
+	return await(ctx, swarmTime, fmt.Sprintf("%s to become a %s", n.name(), role), func(ctx context.Context) error {
+		// A manager that is being demoted stops answering, so another is asked if there is one.
+		views := c.known(ctx)
+		others := slices.DeleteFunc(slices.Clone(views), func(v *view) bool { return v.swarm.NodeID == n.ID || !v.swarm.ControlAvailable })
+		if len(others) > 0 {
+			views = others
+		}
+		var s *view
+		for _, v := range views {
+			if s == nil && v.swarm.ControlAvailable {
+				s = c.stewardAmong([]*view{c.lookAtSwarm(ctx, v.Member)})
+			}
+		}
+		if s == nil && len(others) == 0 && !promote && !c.lookAtSwarm(ctx, views[0].Member).swarm.ControlAvailable {
+			return nil // the managers that remain are other deployments' machines
+		} else if s == nil {
+			return errNoSwarm
+		}
+		done := false
+		err := update(ctx, s, n.ID, func(node *swarmapi.Node) error {
+			done = node.Spec.Role == role && (promote && works(*node) || !promote && node.ManagerStatus == nil)
+			node.Spec.Role = role
+			return nil
+		})
+		if err != nil || !done {
+			return cmp.Or(err, errors.New("the swarm has not taken that in"))
+		}
+		if n.view != nil && c.lookAtSwarm(ctx, n.view.Member).swarm.ControlAvailable != promote {
+			return errors.New("its engine has not taken that in")
+		}
+		return nil
+	})
+}
+
+// forget takes the deployment's label off the lost nodes, and removes those that then have none.
+func (c *cluster) forget(ctx context.Context, s *view, seats []*seat) (*view, error) {
+	lost := slices.DeleteFunc(slices.Clone(seats), func(n *seat) bool { return !n.lost })
+	if len(lost) == 0 {
+		return s, nil
+	}
+	err := each(lost, func(_ int, n *seat) error {
+		if slices.ContainsFunc(deployments(n.Node), func(id string) bool { return id != c.id }) {
+			return c.unlabel(ctx, s, n.ID)
+		}
+		return removeNode(ctx, s, n.ID)
+	})
+	return c.lookAtSwarm(ctx, s.Member), err
+}
+
+func (c *cluster) unlabel(ctx context.Context, s *view, node string) error {
+	return await(ctx, swarmTime, "Swarm to take a label off a node", func(ctx context.Context) error {
+		return ignoreMissing(update(ctx, s, node, func(n *swarmapi.Node) error {
+			delete(n.Spec.Labels, memberLabel+c.id)
+			return nil
+		}))
+	})
+}
+
+func removeNode(ctx context.Context, s *view, node string) error {
+	return await(ctx, swarmTime, "Swarm to remove a node", func(ctx context.Context) error {
+		_, err := s.engine.NodeRemove(ctx, node, client.NodeRemoveOptions{Force: true})
+		return ignoreMissing(err)
+	})
+}
+
+// update changes a node's role, availability or labels. It fails if the node changed meanwhile.
+func update(ctx context.Context, s *view, id string, change func(*swarmapi.Node) error) error {
+	found, err := s.engine.NodeInspect(ctx, id, client.NodeInspectOptions{})
+	if err != nil {
+		return err
+	}
+	n, old := found.Node, found.Node.Spec
+	n.Spec.Labels = map[string]string{}
+	maps.Copy(n.Spec.Labels, old.Labels)
+	if err := change(&n); err != nil {
+		return err
+	}
+	if n.Spec.Role == old.Role && n.Spec.Availability == old.Availability && maps.Equal(n.Spec.Labels, old.Labels) {
+		return nil
+	}
+	_, err = s.engine.NodeUpdate(ctx, id, client.NodeUpdateOptions{Version: n.Version, Spec: n.Spec})
+	return err
+}
+
+func ignoreMissing(err error) error {
+	if cerrdefs.IsNotFound(err) {
+		return nil
+	}
+	return err
+}

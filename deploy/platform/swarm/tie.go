@@ -1,0 +1,192 @@
+package swarm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	swarmapi "github.com/moby/moby/api/types/swarm"
+
+	"consolas/deploy/system"
+)
+
+const (
+	managerPort = 2377
+	// gatewayBridge joins the containers of overlay networks to their machine.
+	gatewayBridge = "docker_gwbridge"
+	// reachTime allows for several of WireGuard's handshakes, which are five seconds apart.
+	reachTime = 25 * time.Second
+)
+
+// swarmPorts are for managing, for gossip, and for the containers' traffic.
+func swarmPorts() []system.Port {
+	return []system.Port{
+		{Protocol: "tcp", Number: managerPort}, {Protocol: "tcp", Number: 7946}, {Protocol: "udp", Number: 7946}, {Protocol: "udp", Number: 4789},
+	}
+}
+
+// web is who should be tied to whom.
+type web struct {
+	id    string
+	tied  []*view                      // the members that are joined or joining
+	inner map[string]netip.Addr        // theirs
+	blind map[string]bool              // the members that could not be seen
+	nodes map[netip.Addr]swarmapi.Node // by address; nil if no manager tells
+}
+
+func (c *cluster) web(views []*view) *web {
+	w := &web{id: c.id, inner: map[string]netip.Addr{}, blind: map[string]bool{}}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, v := range views {
+		inner, ok := c.joining[v.ID]
+		if _, tied := v.Meshes[c.id]; tied || v.Notes[memberNote+c.id] != "" && v.inner().IsValid() {
+			inner, ok = v.inner(), true
+		}
+		if w.blind[v.ID] = v.err != nil; ok && v.err == nil {
+			w.tied, w.inner[v.ID] = append(w.tied, v), inner
+		}
+	}
+	if s := c.stewardAmong(views); s != nil {
+		w.nodes = map[netip.Addr]swarmapi.Node{}
+		for _, n := range s.nodes {
+			w.nodes[addressOf(n)] = n
+		}
+	}
+	return w
+}
+
+// changes returns the meshes that a machine should have and has not, by key.
+func (w *web) changes(v *view) map[string]system.Mesh {
+	own := system.Mesh{Inner: w.inner[v.ID], Guarded: swarmPorts(), Bridge: gatewayBridge}
+	covered := map[netip.Addr]bool{}
+	for _, o := range w.tied {
+		if p := peer(v, o, w.inner); o.ID != v.ID && (p.Device != "" || p.Key != "" && v.TunnelKey != "") {
+			own.Peers, covered[p.Inner] = append(own.Peers, p), true
+		}
+	}
+	own.Peers = append(own.Peers, slices.DeleteFunc(w.lasting(v.Meshes[w.id].Peers), func(p system.Peer) bool { return covered[p.Inner] })...)
+	changes := map[string]system.Mesh{}
+	if !v.InForce || !own.Equal(v.Meshes[w.id]) {
+		changes[w.id] = own
+	}
+	for key, m := range v.Meshes {
+		if !strings.HasPrefix(key, keptMesh) {
+			continue
+		}
+		if peers := w.lasting(m.Peers); len(peers) < len(m.Peers) {
+			m.Peers = peers
+			changes[key] = m
+		}
+	}
+	return changes
+}
+
+// lasting returns the peers that stay though they are no members in sight: a node stays tied as long as it
+// is in the swarm. It loses its name when it is only another deployment's.
+func (w *web) lasting(peers []system.Peer) []system.Peer {
+	var kept []system.Peer
+	for _, p := range peers {
+		n, inSwarm := w.nodes[p.Inner]
+		if inSwarm && n.Spec.Labels[memberLabel+w.id] == "" && len(deployments(n)) > 0 {
+			p.Name = ""
+		}
+		if inSwarm || w.nodes == nil || w.blind[p.Name] {
+			kept = append(kept, p)
+		}
+	}
+	return kept
+}
+
+// needsKey reports whether a machine must have a tunnel, and cannot yet.
+func (w *web) needsKey(v *view) bool {
+	return v.TunnelKey == "" && slices.ContainsFunc(w.tied, func(o *view) bool { return o.ID != v.ID && peer(v, o, w.inner).Device == "" })
+}
+
+// tie gives every member the mesh that it should have, and returns what failed on which. It calls only
+// those whose mesh changes, so of many callers that wait for their turn, the first does the work of all.
+func (c *cluster) tie(ctx context.Context) (map[string]error, error) {
+	release, err := c.ties.alone(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	var mu sync.Mutex
+	failed := map[string]error{}
+	pass := func(change func(*web, *view) error) {
+		w := c.web(c.known(ctx))
+		_ = each(w.tied, func(_ int, v *view) error {
+			if err := change(w, v); err != nil {
+				mu.Lock()
+				defer mu.Unlock()
+				failed[v.ID] = fmt.Errorf("on %s: %w", v.ID, err)
+			}
+			return nil
+		})
+	}
+	pass(func(w *web, v *view) error {
+		if !w.needsKey(v) {
+			return nil
+		}
+		key, err := system.TunnelKey(ctx, v.Host)
+		c.amend(ctx, v.Member, func(f *system.Facts) { f.TunnelKey = key })
+		return err
+	})
+	pass(func(w *web, v *view) error {
+		for key, m := range w.changes(v) {
+			if err := c.setMesh(ctx, v, key, m); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return failed, ctx.Err()
+}
+
+// tieAll is tie, where any failure counts.
+func (c *cluster) tieAll(ctx context.Context) error {
+	failed, err := c.tie(ctx)
+	for _, id := range slices.Sorted(maps.Keys(failed)) {
+		err = errors.Join(err, failed[id])
+	}
+	return err
+}
+
+func (c *cluster) setMesh(ctx context.Context, v *view, key string, m system.Mesh) error {
+	if err := system.Tie(ctx, v.Host, key, m); err != nil {
+		return err
+	}
+	return c.amend(ctx, v.Member, func(f *system.Facts) {
+		if f.Meshes[key], f.InForce = m, true; !m.Inner.IsValid() {
+			delete(f.Meshes, key)
+		}
+	}).err
+}
+
+// checkReach makes sure that two members reach each other, since a node can join while no data flows.
+func (c *cluster) checkReach(ctx context.Context, a, b *view) error {
+	inner := map[string]netip.Addr{a.ID: a.inner(), b.ID: b.inner()}
+	return each([][2]*view{{a, b}, {b, a}}, func(i int, pair [2]*view) error {
+		from, to := pair[0], pair[1]
+		p := peer(from, to, inner)
+		if p.Device == "" && i > 0 {
+			return nil // a tunnel that answers works both ways
+		}
+		return await(ctx, reachTime, from.ID+" to reach "+to.ID, func(ctx context.Context) error {
+			blocked, err := system.Blocked(ctx, from.Host, to.Host, p.Inner, swarmPorts())
+			switch {
+			case err != nil || len(blocked) == 0:
+				return err
+			case p.Device == "":
+				return fmt.Errorf("their tunnel carries nothing: open the port %d/udp between %s and %s", system.TunnelPort, peer(to, from, inner).Endpoint, p.Endpoint)
+			}
+			return fmt.Errorf("open the ports %s of %s to %s", strings.Trim(fmt.Sprint(blocked), "[]"), p.Inner, inner[from.ID])
+		})
+	})
+}
