@@ -10,6 +10,7 @@ import (
 	"net/netip"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"consolas/deploy/cloud"
@@ -42,8 +43,7 @@ type run struct {
 	guarding  batch
 	recording batch
 	guarded   map[string][]cloud.Rule // by district: the firewall that was last set; only guarding uses it
-	holding   sync.Once
-	held      error
+	held      atomic.Bool             // the names have been steered
 
 	// The sight's lock guards these.
 	prepared map[string]bool   // the districts whose firewalls follow the members

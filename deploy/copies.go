@@ -54,8 +54,12 @@ func (r *run) start(ctx context.Context, s *plan.Step) error {
 
 // hold steers the names for the first time. Later callers do not wait for other changes.
 func (r *run) hold(ctx context.Context) error {
-	r.holding.Do(func() { r.held = r.routes.sync(ctx) })
-	return r.held
+	if r.held.Load() {
+		return nil
+	}
+	err := r.routes.sync(ctx)
+	r.held.CompareAndSwap(false, err == nil)
+	return err
 }
 
 // abandon removes a copy that failed if an older one can take its place. Otherwise it stays, with its logs.

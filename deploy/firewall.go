@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"consolas/deploy/cloud"
-	"consolas/deploy/plan"
 	"consolas/deploy/system"
 	"consolas/deploy/work"
 )
@@ -26,7 +25,7 @@ func (s *sight) firewall(district string, public []cloud.Rule) (cloud.Firewall, 
 // publicRules admits what the target exposes, and what the given gates and copies still do.
 func publicRules(t *work.Target, gates []work.Gate, ports []work.Port) (rules []cloud.Rule) {
 	for _, g := range slices.Concat(t.Gates, gates) {
-		for _, port := range plan.GatePorts(g) {
+		for _, port := range g.Ports() {
 			rules = append(rules, cloud.Rule{Protocol: "tcp", Port: port})
 		}
 	}

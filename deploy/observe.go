@@ -45,6 +45,11 @@ func (d *Deployment) observe(ctx context.Context, t *work.Target, consent plan.C
 			s.world.Others += applied.Config.Instances[i].Price
 		}
 	}
+	for _, earlier := range []*work.Target{d.state.Applied, d.state.Target()} {
+		if earlier != nil && (earlier.Deploy.ProxyImage != t.Deploy.ProxyImage || earlier.Deploy.TLSImage != t.Deploy.TLSImage) {
+			s.world.NewProxy = true
+		}
+	}
 	if err := d.listClouds(ctx, s, d.districts(t)); err != nil {
 		return nil, err
 	}

@@ -20,7 +20,9 @@ type routes struct {
 	*sight
 	target  *work.Target
 	steered map[string]bool
-	syncing batch
+	// followed names are looked up only once, so they lead to copies that go only while there are no others.
+	followed map[string]bool
+	syncing  batch
 
 	mu     sync.Mutex
 	copies map[string]*live
@@ -43,6 +45,12 @@ func newRoutes(s *sight, p *plan.Plan) *routes {
 	r := &routes{
 		sight: s, target: p.Target, copies: map[string]*live{}, open: map[string][]work.Gate{},
 		before: map[string]map[string]int{}, served: map[string][]work.Served{}, forced: map[string]bool{},
+	}
+	r.followed = map[string]bool{}
+	for i := range p.Target.Units {
+		for _, name := range p.Target.Units[i].Follows {
+			r.followed[name] = true
+		}
 	}
 	going := map[string]bool{}
 	for _, step := range p.Steps {
@@ -190,8 +198,12 @@ func (r *routes) wantedNames() map[string][]work.Copy {
 	}
 	names := map[string][]work.Copy{}
 	for name, copies := range bearers {
-		for _, c := range latest(copies) {
-			names[name] = append(names[name], c.Copy)
+		copies = latest(copies)
+		lasting := r.followed[name] && slices.ContainsFunc(copies, func(c *live) bool { return c.rank > 0 })
+		for _, c := range copies {
+			if c.rank > 0 || !lasting {
+				names[name] = append(names[name], c.Copy)
+			}
 		}
 	}
 	return names

@@ -129,7 +129,8 @@ func (p *planner) stopOld(o *old, s Step, after ...int) {
 	if o.Runs() {
 		for _, name := range p.clings(o) {
 			d := p.dialled[name]
-			if d.left, d.stops = d.left-1, append(d.stops, step); d.left == 0 {
+			d.count(o, name, -1)
+			if d.stops = append(d.stops, step); d.left == 0 {
 				p.woken = append(p.woken, d.waiters...)
 			}
 		}

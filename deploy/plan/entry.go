@@ -80,16 +80,8 @@ func (p *planner) beginEntry() {
 
 func holdsPort(ports []work.Port, g work.Gate) bool {
 	return slices.ContainsFunc(ports, func(port work.Port) bool {
-		return port.Protocol == "tcp" && port.Published != 0 && slices.Contains(GatePorts(g), port.Published)
+		return port.Protocol == "tcp" && port.Published != 0 && slices.Contains(g.Ports(), port.Published)
 	})
-}
-
-// GatePorts lists the TCP ports that a gate holds.
-func GatePorts(g work.Gate) []int {
-	if g.Domain != "" {
-		return []int{80, 443}
-	}
-	return []int{g.Port}
 }
 
 // tryServe hands the traffic over early, so that the former entry does not hold up the other machines.
@@ -109,7 +101,7 @@ func (p *planner) serve(after ...int) {
 	p.served = true
 	step := none
 	if reason := p.gateFault(m); reason != "" {
-		step = p.add(Step{Do: Serve, Machine: m.ID, Reason: reason}, append(after, m.joined, m.portsFree, p.fenced)...)
+		step = p.add(p.serveStep(m, reason), append(after, m.joined, m.portsFree, p.fenced)...)
 	}
 	if d := p.districts[m.District()]; d != nil && d.Pointed != m.ID {
 		s := Step{Do: Point, Machine: m.ID, District: d.Name, Reason: "it is the entry now"}
@@ -127,6 +119,11 @@ func (p *planner) serve(after ...int) {
 	}
 	p.pointed = step
 	p.closeFormers(fmt.Sprintf("%q is the entry now", m.ID), step)
+}
+
+// serveStep is marked if a proxy that runs gets another image, since it refuses connections for a moment.
+func (p *planner) serveStep(m *machine, reason string) Step {
+	return Step{Do: Serve, Machine: m.ID, Reason: reason, Interrupts: p.world.NewProxy && m.GateFault != "" && len(m.Gates) > 0}
 }
 
 func (p *planner) closeFormers(reason string, after int) {
@@ -186,7 +183,7 @@ func (p *planner) finishEntry() {
 		}
 		for _, m := range again {
 			if p.gateFault(m) != "" {
-				p.add(Step{Do: Serve, Machine: m.ID, Reason: "the instances behind them have changed"}, append(after, p.pointed)...)
+				p.add(p.serveStep(m, "the instances behind them have changed"), append(after, p.pointed)...)
 			}
 		}
 		p.drainWoken()
@@ -212,7 +209,7 @@ func (p *planner) keepsMachineIn(district string) bool {
 func (p *planner) listPublic() {
 	before, after := map[Public]bool{}, map[Public]bool{}
 	gate := func(into map[Public]bool, m *machine, g work.Gate) {
-		for _, port := range GatePorts(g) {
+		for _, port := range g.Ports() {
 			into[Public{"tcp", port, g.Domain, m.ID, g.Of}] = true
 		}
 	}

@@ -266,7 +266,7 @@ func (p *planner) finishDistricts() {
 	}
 	var last []int
 	for i, s := range p.plan.Steps {
-		if s.Do == Return || len(p.plan.Closes) > 0 && s.Do != Wait {
+		if s.Do == Leave || s.Do == Return || len(p.plan.Closes) > 0 && s.Do != Wait {
 			last = append(last, i)
 		}
 	}
@@ -279,7 +279,7 @@ func (p *planner) finishDistricts() {
 				s.Price = d.AddressPrice
 			}
 			p.add(s, append(d.busy, d.guarded)...)
-		case inUse[d.Name] && len(last) > 0 && (len(p.plan.Closes) > 0 || len(p.districts) > 1):
+		case inUse[d.Name] && len(last) > 0 && (len(p.plan.Closes) > 0 || len(inUse) > 1):
 			if done == none {
 				done = p.gather(last)
 			}

@@ -22,6 +22,7 @@ type group struct {
 // dialled is a name that old copies dial, and that no new copy will answer for them.
 type dialled struct {
 	left    int   // old copies that still run
+	firm    int   // those of them that link to it or follow it
 	stops   []int // of the others
 	step    int
 	waiters []func()
@@ -38,11 +39,11 @@ func (p *planner) order() {
 		}
 	}
 	for _, t := range p.tasks {
-		t.waits = slices.Concat(p.lookUp(t.Follows, true), p.lookUp(slices.Concat(t.After, t.Links, t.Uses), false))
+		t.waits = slices.Concat(p.awaited(t)...)
 	}
-	// What dials in a ring has to start together, unless the spec says which comes first.
-	p.cutRings(func(t *task, g *group) bool { return slices.Contains(p.lookUp(t.After, false), g) })
-	p.cutRings(func(*task, *group) bool { return false })
+	// What dials in a ring cannot all wait, so the weakest kind of wait gives way first.
+	for kinds := 3; kinds >= 0 && p.cutRings(kinds); kinds-- {
+	}
 	for _, t := range p.tasks {
 		t.waiting = len(t.waits)
 		for _, g := range t.waits {
@@ -58,6 +59,11 @@ func (p *planner) order() {
 	for _, o := range p.olds {
 		p.awaitUsers(o)
 	}
+}
+
+// awaited lists what a task waits for by kind, the firmest first.
+func (p *planner) awaited(t *task) [][]*group {
+	return [][]*group{p.lookUp(t.After, false), p.lookUp(t.Follows, true), p.lookUp(t.Links, false), p.lookUp(t.Uses, false)}
 }
 
 func (p *planner) namesOf(t *task) []string { return bears(t.Names, t.Component, p.backs[t.Instance]) }
@@ -122,7 +128,13 @@ func (p *planner) watch(o *old) {
 		if p.dialled[name] == nil {
 			p.dialled[name] = &dialled{step: none}
 		}
-		p.dialled[name].left++
+		p.dialled[name].count(o, name, 1)
+	}
+}
+
+func (d *dialled) count(o *old, name string, by int) {
+	if d.left += by; slices.Contains(o.Links, name) || slices.Contains(o.Follows, name) {
+		d.firm += by
 	}
 }
 
@@ -164,9 +176,9 @@ func (p *planner) usersGone(o *old) (steps []int, all bool) {
 	return steps, all
 }
 
-// cutRings drops each wait that lies on a ring and is not firm. It finds the strongly connected parts of
-// the graph of tasks and groups, as Tarjan does.
-func (p *planner) cutRings(firm func(*task, *group) bool) {
+// cutRings drops each wait that lies on a ring and is not of the firmest so many kinds, and reports whether there
+// was a ring. It finds the strongly connected parts of the graph of tasks and groups, as Tarjan does.
+func (p *planner) cutRings(kinds int) (found bool) {
 	type node struct {
 		t *task
 		g *group
@@ -204,6 +216,11 @@ func (p *planner) cutRings(firm func(*task, *group) bool) {
 		visit(node{t: t})
 	}
 	for _, t := range p.tasks {
-		t.waits = slices.DeleteFunc(t.waits, func(g *group) bool { return part[node{g: g}] == part[node{t: t}] && !firm(t, g) })
+		t.waits = slices.DeleteFunc(t.waits, func(g *group) bool {
+			onRing := part[node{g: g}] == part[node{t: t}]
+			found = found || onRing
+			return onRing && !slices.Contains(slices.Concat(p.awaited(t)[:kinds]...), g)
+		})
 	}
+	return found
 }

@@ -3,6 +3,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -177,11 +178,11 @@ func (s *Step) String() string {
 // Shown reports whether the step is worth a line of its own to a reader.
 func (s *Step) Shown() bool { return s.Do != Wait && s.Do != Fetch }
 
-// Interrupted lists the instances that are away for a while.
+// Interrupted lists the instances that are away for a while, and "the proxy" if that is.
 func (p *Plan) Interrupted() (instances []string) {
 	for i := range p.Steps {
 		if p.Steps[i].Interrupts {
-			instances = append(instances, p.Steps[i].Instance)
+			instances = append(instances, cmp.Or(p.Steps[i].Instance, "the proxy"))
 		}
 	}
 	slices.Sort(instances)

@@ -245,13 +245,20 @@ func (p *planner) startEarly() bool {
 	return false
 }
 
-// endRing removes one of some copies that only wait for each other.
+// endRing removes one of some copies that only wait for each other: one that the others merely use, if it can.
 func (p *planner) endRing() bool {
 	if len(p.tasks) > 0 || len(p.olds) == 0 {
 		return false
 	}
-	o := p.olds[0]
+	o := p.olds[max(0, slices.IndexFunc(p.olds, func(o *old) bool {
+		return !o.removed() && !slices.ContainsFunc(o.Names, func(name string) bool { return p.dialled[name] != nil && p.dialled[name].firm > 0 })
+	}))]
 	after, _ := p.usersGone(o)
+	for _, name := range o.Names {
+		if d := p.dialled[name]; d != nil && d.left > 0 {
+			after = append(after, d.stops...)
+		}
+	}
 	for _, g := range p.heirs(o) {
 		after = append(after, p.standsFor(g))
 	}

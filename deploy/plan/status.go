@@ -42,7 +42,7 @@ func Survey(w *World, t *work.Target, faults map[string]error) *Status {
 			copies[c.Instance] = append(copies[c.Instance], c)
 		}
 		for _, g := range m.Gates {
-			for _, port := range GatePorts(g.Gate) {
+			for _, port := range g.Gate.Ports() {
 				s.Public, served[g.Gate.Name] = append(s.Public, Public{"tcp", port, g.Gate.Domain, m.ID, g.Gate.Of}), true
 			}
 		}

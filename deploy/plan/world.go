@@ -20,6 +20,7 @@ type World struct {
 	Jobs      map[string]string // instance to the revision that has ended well
 	Entry     string            // the Address of the machine that clients are known to use
 	Rented    int               // how many machines of clouds the last finished apply left
+	NewProxy  bool              // an earlier target had other images for the proxies
 	Others    model.Money       // the price of the applied instances that have one
 }
 
