@@ -99,7 +99,7 @@ func (p *planner) tryRemove(o *old) {
 	if o.Runs() {
 		steps, all := p.usersGone(o)
 		heirs := p.heirs(o)
-		if !all || slices.ContainsFunc(heirs, func(g *group) bool { return g.left > 0 }) {
+		if !all || p.isLast(o) || slices.ContainsFunc(heirs, func(g *group) bool { return g.left > 0 }) {
 			return
 		}
 		after = append(after, steps...)
@@ -125,6 +125,9 @@ func whyRemoved(o *old) string {
 // stopOld adds a Stop or a Remove, and wakes what waited for it.
 func (p *planner) stopOld(o *old, s Step, after ...int) {
 	s.Instance, s.Machine, s.Copy = o.Instance, o.on.ID, o.ID
+	if o.Phase == work.Healthy {
+		after = append(after, p.withdraw(o.bears())...)
+	}
 	step := p.add(s, append(after, o.born, o.on.joined)...)
 	if o.Runs() {
 		for _, name := range p.clings(o) {
@@ -133,9 +136,6 @@ func (p *planner) stopOld(o *old, s Step, after ...int) {
 			if d.stops = append(d.stops, step); d.left == 0 {
 				p.woken = append(p.woken, d.waiters...)
 			}
-		}
-		if o.Phase == work.Healthy {
-			p.count(o.bears(), -1)
 		}
 		o.Phase, o.stop = work.Stopped, step
 		o.on.give(step, o.Needs, o.Ports)

@@ -114,7 +114,7 @@ func (p *planner) add(s Step, after ...int) int {
 
 // gather returns one step that stands for all of these, so that many can wait for many.
 func (p *planner) gather(steps []int) int {
-	switch len(steps) {
+	switch steps = slices.DeleteFunc(slices.Clone(steps), func(step int) bool { return step == none }); len(steps) {
 	case 0:
 		return none
 	case 1:

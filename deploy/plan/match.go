@@ -75,7 +75,7 @@ func (p *planner) match() {
 				m.take(c.Needs, c.Ports)
 			}
 			if c.Phase == work.Healthy {
-				p.count(bears(c.Names, c.Component, gates[c.ID]), 1)
+				p.answer(bears(c.Names, c.Component, gates[c.ID]), none)
 			}
 			if current[c.Instance] != c {
 				_, stays := p.final[c.Instance]

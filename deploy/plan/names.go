@@ -12,7 +12,7 @@ type names struct {
 	needed   map[string]bool     // one of them links to it or follows it
 	followed map[string]bool     // one of them follows it
 	backs    map[string][]string // instance to its gates
-	serving  map[string]int      // how many copies answer to it, as the play goes
+	stocks   map[string]*stock
 	groups   map[groupKey]*group
 	dialled  map[string]*dialled
 }
@@ -29,7 +29,7 @@ func (o *old) bears() []string { return bears(o.Names, o.Component, o.gates) }
 func newNames(t *work.Target) names {
 	n := names{
 		bearers: map[string]int{}, needed: map[string]bool{}, followed: map[string]bool{}, backs: map[string][]string{},
-		serving: map[string]int{}, groups: map[groupKey]*group{}, dialled: map[string]*dialled{},
+		stocks: map[string]*stock{}, groups: map[groupKey]*group{}, dialled: map[string]*dialled{},
 	}
 	for _, g := range t.Gates {
 		for instance := range g.Backends {
@@ -51,8 +51,44 @@ func newNames(t *work.Target) names {
 	return n
 }
 
-func (n *names) count(names []string, by int) {
-	for _, name := range names {
-		n.serving[name] += by
+// stock keeps a name answered, as room keeps a machine from being overfilled. A stop waits for as few of the
+// earlier starts as leave one copy after all earlier stops.
+type stock struct {
+	sure  int   // copies, counting only the starts that spent stands for
+	ups   []int // the other starts
+	spent int   // a step, or none
+}
+
+// serving says how many copies answer to a name, as the play goes.
+func (n *names) serving(name string) int {
+	if s := n.stocks[name]; s != nil {
+		return s.sure + len(s.ups)
 	}
+	return 0
+}
+
+// answer notes that one more copy bears the names after the step, or does already.
+func (n *names) answer(names []string, step int) {
+	for _, name := range names {
+		if n.stocks[name] == nil {
+			n.stocks[name] = &stock{spent: none}
+		}
+		if s := n.stocks[name]; step == none {
+			s.sure++
+		} else {
+			s.ups = append(s.ups, step)
+		}
+	}
+}
+
+// withdraw notes that one copy fewer bears the names, and returns the steps that have to come first.
+func (p *planner) withdraw(names []string) (after []int) {
+	for _, name := range names {
+		s := p.stocks[name]
+		for s.sure--; s.sure < 1 && len(s.ups) > 0; s.sure++ {
+			s.spent, s.ups = p.gather([]int{s.spent, s.ups[0]}), s.ups[1:]
+		}
+		after = append(after, s.spent)
+	}
+	return after
 }

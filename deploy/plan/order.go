@@ -2,6 +2,8 @@ package plan
 
 import (
 	"slices"
+
+	"consolas/deploy/work"
 )
 
 // groupKey names the tasks that bear a name. Those that only move count if all is set.
@@ -99,7 +101,7 @@ func (p *planner) standsFor(g *group) int {
 
 // isUp notes that a copy of the task's revision serves after the step.
 func (p *planner) isUp(t *task, step int) {
-	p.count(p.namesOf(t), 1)
+	p.answer(p.namesOf(t), step)
 	if first := t.up == none; first {
 		for _, g := range t.joins {
 			if g.left, g.ups = g.left-1, append(g.ups, step); g.left == 0 {
@@ -124,6 +126,9 @@ func (p *planner) clings(o *old) []string {
 }
 
 func (p *planner) watch(o *old) {
+	for _, name := range o.Links {
+		p.needed[name] = p.needed[name] || o.Runs() && p.bearers[name] > 0
+	}
 	for _, name := range p.clings(o) {
 		if p.dialled[name] == nil {
 			p.dialled[name] = &dialled{step: none}
@@ -145,7 +150,7 @@ func (p *planner) awaitUsers(o *old) {
 			d.waiters = append(d.waiters, retry)
 		}
 	}
-	for _, g := range p.heirs(o) {
+	for _, g := range slices.Concat(p.heirs(o), p.lookUp(slices.Concat(o.Names, o.gates), true)) {
 		g.waiters = append(g.waiters, retry)
 	}
 }
@@ -156,6 +161,14 @@ func (p *planner) heirs(o *old) []*group {
 		return nil
 	}
 	return p.lookUp(slices.Concat(o.Names, o.gates), false)
+}
+
+// isLast reports whether only the copy answers to a name whose other bearers are still on their way.
+func (p *planner) isLast(o *old) bool {
+	return o.Phase == work.Healthy && slices.ContainsFunc(slices.Concat(o.Names, o.gates), func(name string) bool {
+		g := p.groups[groupKey{name, true}]
+		return g != nil && g.left > 0 && p.serving(name) == 1
+	})
 }
 
 // usersGone returns the steps after which no old copy clings to this one, and whether that is all of them.

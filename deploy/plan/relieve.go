@@ -105,12 +105,12 @@ func (p *planner) dispensable(o *old) bool {
 	}
 	for _, name := range o.bears() {
 		switch {
-		case p.serving[name] > 1:
+		case p.serving(name) > 1:
 		case p.needed[name], p.bearers[name] > 1, p.bearers[name] > 0 && (slices.Contains(o.gates, name) || o.next == nil):
 			return false
 		}
 	}
-	return o.next == nil || p.serving[componentName(o.Component)] > 1 && !publishes(o.Ports)
+	return o.next == nil || p.serving(componentName(o.Component)) > 1 && !publishes(o.Ports)
 }
 
 func publishes(ports []work.Port) bool {
@@ -235,7 +235,7 @@ func (p *planner) startEarly() bool {
 	for _, t := range p.tasks {
 		if t.started() || t.waiting <= 0 || slices.ContainsFunc(p.lookUp(t.After, false), func(g *group) bool { return g.left > 0 }) ||
 			slices.ContainsFunc(p.lookUp(t.Follows, true), func(g *group) bool { return g.left > 0 }) ||
-			slices.ContainsFunc(slices.Concat(t.Links, t.Uses), func(name string) bool { return p.bearers[name] > 0 && p.serving[name] == 0 }) {
+			slices.ContainsFunc(slices.Concat(t.Links, t.Uses), func(name string) bool { return p.bearers[name] > 0 && p.serving(name) == 0 }) {
 			continue
 		}
 		t.waiting = 0
