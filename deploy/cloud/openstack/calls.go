@@ -1,0 +1,146 @@
+package openstack
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gophercloud/gophercloud/v2"
+
+	"consolas/deploy/cloud"
+)
+
+var errEmptyReply = errors.New("OpenStack's reply is empty")
+
+// try makes a call within the bounds of cloud.Retry. The call may itself use try: an error that has been
+// through it is final.
+func try(ctx context.Context, call func() error) error {
+	if err := cloud.Retry(ctx, judge, func() error { return plain(call()) }); err != nil {
+		return judged{err, cloud.Final}
+	}
+	return nil
+}
+
+// fetch is try for a call with a result.
+func fetch[T any](ctx context.Context, call func() (T, error)) (result T, err error) {
+	err = try(ctx, func() (err error) {
+		result, err = call()
+		return err
+	})
+	return result, err
+}
+
+// remove is try for a deletion, which has succeeded if the thing is gone.
+func remove(ctx context.Context, what string, call func() error) error {
+	if err := try(ctx, call); !missing(err) {
+		return failed("deleting "+what, err)
+	}
+	return nil
+}
+
+// ensure gives the first thing that is found, or makes one. It looks before each attempt, so a lost reply
+// leads to the thing that was made.
+func ensure[T any](ctx context.Context, what string, find func() ([]T, error), create func() (*T, error)) (*T, error) {
+	thing, err := fetch(ctx, func() (*T, error) {
+		switch found, err := find(); {
+		case err != nil:
+			return nil, err
+		case len(found) > 0:
+			return &found[0], nil
+		}
+		return create()
+	})
+	return thing, failed("making "+what, err)
+}
+
+// get reads what the library has no call for, or none that serves.
+func get[T any](ctx context.Context, client *gophercloud.ServiceClient, path string, into *T) error {
+	return try(ctx, func() error {
+		_, err := client.Get(ctx, client.ServiceURL(path), into, nil) //nolint:bodyclose // the library does
+		return err
+	})
+}
+
+// list reads a whole collection, such as "ports" or "servers/detail". The library's pager would stop at an
+// empty page, which Neutron sends when its policy hides all of one. Only the query is taken from a link,
+// since services behind a gateway often give a wrong host.
+func list[T any](ctx context.Context, client *gophercloud.ServiceClient, collection string, query url.Values) ([]T, error) {
+	key := strings.ReplaceAll(strings.TrimSuffix(collection, "/detail"), "-", "_")
+	var all []T
+	for next, more := query.Encode(), true; more; {
+		var page map[string]json.RawMessage
+		err := get(ctx, client, collection+"?"+next, &page)
+		var items []T
+		if err == nil {
+			err = json.Unmarshal(page[key], &items)
+		}
+		last := next
+		if err == nil {
+			next, err = nextPage(page, key)
+		}
+		if more = next != ""; err == nil && more && next == last {
+			err = errors.New("a page links to itself")
+		}
+		if err != nil {
+			return nil, fmt.Errorf("listing %s: %w", strings.ReplaceAll(key, "_", " "), err)
+		}
+		all = append(all, items...)
+	}
+	return all, nil
+}
+
+// nextPage gives the query of the next page, or nothing after the last.
+func nextPage(page map[string]json.RawMessage, key string) (query string, err error) {
+	var next string
+	if glance, ok := page["next"]; ok {
+		err = json.Unmarshal(glance, &next)
+	} else if others, ok := page[key+"_links"]; ok {
+		var links []gophercloud.Link
+		err = json.Unmarshal(others, &links)
+		next, _ = gophercloud.ExtractNextURL(links)
+	}
+	_, query, _ = strings.Cut(next, "?")
+	return query, err
+}
+
+// only keeps the items that pass, in place.
+func only[T any](items []T, pass func(T) bool) []T {
+	return slices.DeleteFunc(items, func(item T) bool { return !pass(item) })
+}
+
+// first orders what has a quality before what has not.
+func first(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	}
+	return 1
+}
+
+// memo keeps an answer for the length of an apply, but not for the life of a process that watches.
+type memo[T any] struct {
+	mu    sync.Mutex
+	value T
+	until time.Time
+}
+
+func (m *memo[T]) get(ask func() (T, error)) (T, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if time.Now().After(m.until) {
+		value, err := ask()
+		if err != nil {
+			return value, err
+		}
+		m.value, m.until = value, time.Now().Add(5*time.Minute)
+	}
+	return m.value, nil
+}

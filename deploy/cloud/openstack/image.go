@@ -1,0 +1,100 @@
+package openstack
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/gophercloud/gophercloud/v2/openstack/image/v2/images"
+)
+
+// image finds the district's image for an architecture.
+func (d *driver) image(ctx context.Context, arch string) (images.Image, error) {
+	all, err := d.images.get(func() ([]images.Image, error) {
+		all, err := list[images.Image](ctx, d.glance, "images", url.Values{"status": {"active"}, "limit": {"1000"}})
+		id := d.district.Image
+		if err != nil || id == "" || slices.ContainsFunc(all, func(i images.Image) bool { return i.ID == id || i.Name == id }) {
+			return all, err
+		}
+		// Hidden images and those of the community are not listed.
+		unlisted, err := fetch(ctx, func() (*images.Image, error) { return images.Get(ctx, d.glance, url.PathEscape(id)).Extract() })
+		if err == nil {
+			all = append(all, *unlisted)
+		} else if !missing(err) {
+			return nil, failed("reading the image", err)
+		}
+		return all, nil
+	})
+	if err != nil {
+		return images.Image{}, err
+	}
+	return pickImage(all, d.district.Image, arch)
+}
+
+// pickImage takes the newest image of a name or, with none, the newest Debian 12. There the cloud's own goes
+// before the project's, and a plain one before such as "Debian 12 with Plesk".
+func pickImage(all []images.Image, name, arch string) (images.Image, error) {
+	found := only(slices.Clone(all), func(i images.Image) bool {
+		if i.Status != images.ImageStatusActive {
+			return false
+		}
+		if name == "" {
+			return debian12(i) && cmp.Or(archOf(i), "amd64") == arch
+		}
+		return (i.ID == name || i.Name == name) && cmp.Or(archOf(i), arch) == arch
+	})
+	slices.SortFunc(found, func(a, b images.Image) int {
+		newest := cmp.Or(b.CreatedAt.Compare(a.CreatedAt), cmp.Compare(a.ID, b.ID))
+		if name != "" {
+			return newest
+		}
+		public := first(a.Visibility == images.ImageVisibilityPublic, b.Visibility == images.ImageVisibilityPublic)
+		return cmp.Or(public, first(plainName(a.Name), plainName(b.Name)), newest)
+	})
+	if name == "" {
+		return sole(found, nil, fmt.Sprintf("the cloud has no image of Debian 12 for %s: name an image in the district", arch))
+	}
+	return sole(found, nil, fmt.Sprintf("there is no active image %q for %s", name, arch))
+}
+
+func property(i images.Image, key string) string {
+	text, _ := i.Properties[key].(string)
+	return strings.ToLower(text)
+}
+
+// debian12 goes by the name where the properties are not set. A snapshot inherits them, and is someone's machine.
+func debian12(i images.Image) bool {
+	if mentions(property(i, "image_type"), "snapshot", "backup") || property(i, "block_device_mapping") != "" {
+		return false
+	}
+	if distro, version := property(i, "os_distro"), property(i, "os_version"); distro != "" && version != "" {
+		major, _, _ := strings.Cut(version, ".")
+		return distro == "debian" && (major == "12" || major == "bookworm")
+	}
+	_, rest, ok := strings.Cut(strings.ToLower(i.Name), "debian")
+	rest, twelve := strings.CutPrefix(strings.TrimLeft(rest, " -_"), "12")
+	return ok && (twelve && strings.IndexFunc(rest, unicode.IsDigit) != 0 || mentions(rest, "bookworm"))
+}
+
+// plainName reports whether a name tells of nothing but the system.
+func plainName(name string) bool {
+	usual := strings.Fields("debian bookworm gnu linux generic genericcloud cloud image server latest amd arm aarch x bit qcow raw")
+	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) })
+	return !slices.ContainsFunc(words, func(word string) bool { return !slices.Contains(usual, word) })
+}
+
+// archOf is empty for an image that does not tell.
+func archOf(i images.Image) string {
+	stated := cmp.Or(property(i, "hw_architecture"), property(i, "architecture"))
+	switch told := cmp.Or(stated, i.Name); {
+	case mentions(told, "aarch64", "arm64"):
+		return "arm64"
+	case mentions(told, "x86_64", "amd64"):
+		return "amd64"
+	}
+	return stated
+}
