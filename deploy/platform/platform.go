@@ -22,6 +22,8 @@ type Setup struct {
 	// Members lists the machines that are joined or joining, as of now, in a steady order. Lost
 	// ones are not among them.
 	Members func() []Member
+	// Describe tells a member's offer and labels. It may be nil.
+	Describe func(machine string) model.Machine
 	// Secret reads a secret's value, for use as a variable or else as a file.
 	Secret func(s model.Secret, variable bool) (string, error)
 	// Path finds a FileMount's source on the operator's machine.
@@ -81,6 +83,9 @@ type Runner interface {
 	Remove(ctx context.Context, c work.Copy) error
 	// Logs writes the output of the copy's containers. Tail is a number of lines, or negative for all.
 	Logs(ctx context.Context, c work.Copy, tail int, follow bool, w io.Writer) error
+	// Use reads, without waiting, how much CPU some copies on a machine have used so far. The result is by
+	// their IDs, and leaves out those that it cannot tell of.
+	Use(ctx context.Context, machine string, copies []work.Copy) (map[string]work.Use, error)
 }
 
 // Router decides which copies get new connections.

@@ -23,6 +23,7 @@ type Target struct {
 	Machines []Machine     `json:"machines"`
 	Units    []Unit        `json:"units"`
 	Gates    []Gate        `json:"gates,omitempty"`
+	Scales   []Scale       `json:"scales,omitempty"`
 }
 
 // Source says how to read the spec again. Its paths are relative to the folder that the state belongs to.
@@ -182,4 +183,12 @@ type Gate struct {
 	Path     string         `json:"path,omitempty"`   // that the proxy asks for to check their health
 	Sticky   bool           `json:"sticky,omitempty"` // each client keeps to one unit
 	Backends map[string]int `json:"backends"`         // instance to the port that it listens on
+}
+
+// Ports lists the TCP ports that the gate holds.
+func (g Gate) Ports() []int {
+	if g.Domain != "" {
+		return []int{80, 443}
+	}
+	return []int{g.Port}
 }
