@@ -29,7 +29,7 @@ func drivers(cmd *cobra.Command, base string) deploy.Drivers {
 	return deploy.Drivers{
 		Clouds:    map[string]cloud.Opener{model.AWS: aws.Open, model.OpenStack: openstack.Open},
 		Platforms: map[string]func(platform.Setup) platform.Platform{"swarm": swarm.Open},
-		Reach:     reach, Locate: locate, Images: findImages, Login: image.Login, Keys: host.PublicKeys,
+		Reach:     reach, Locate: locate, Images: findImages, Login: image.Login, Keys: host.PublicKeys, Cron: docker.CronTimes,
 		Hook: func(ctx context.Context, command, env []string) error {
 			hook := exec.CommandContext(ctx, command[0], command[1:]...)
 			hook.Dir, hook.Env, hook.Stdout, hook.Stderr = base, append(os.Environ(), env...), cmd.ErrOrStderr(), cmd.ErrOrStderr()

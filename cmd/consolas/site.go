@@ -23,6 +23,7 @@ import (
 	"consolas/lang"
 	"consolas/lang/check"
 	"consolas/lang/diag"
+	"consolas/lang/syntax"
 	"consolas/model"
 )
 
@@ -74,8 +75,30 @@ func (f *siteFlags) open(ctx context.Context, cmd *cobra.Command, base string, s
 		return nil, err
 	}
 	options := deploy.Options{Drivers: drivers(cmd, base), App: app, Name: name, Store: store, Secrets: resolve.Secrets{Base: base}}
-	s.Deployment, err = deploy.Open(ctx, options)
+	if s.Deployment, err = deploy.Open(ctx, options); err == nil && s.State().Serial == 0 && len(specs) > 0 {
+		err = s.checkRenamed()
+	}
 	return s, err
+}
+
+// checkRenamed refuses to begin a second deployment of a spec whose application has only got another name.
+func (s *site) checkRenamed() error {
+	entries, _ := os.ReadDir(s.where) // a bucket, or a folder that is not there yet, shows none
+	for _, entry := range entries {
+		if !strings.HasSuffix(entry.Name(), "."+s.Name+".json") {
+			continue
+		}
+		data, _ := os.ReadFile(filepath.Join(s.where, entry.Name())) // nothing is learnt from one that cannot be read
+		other, err := state.Decode(data)
+		if err != nil || len(other.Members)+len(other.Homes) == 0 || len(other.Source.Specs) == 0 {
+			continue
+		}
+		if first := look(s.specs[0]); isFile(filepath.Join(s.base, other.Source.Specs[0]), first) {
+			return fmt.Errorf("%s is deployed as the application %q, and now names %q; keep the name with the statement `app %s`, or destroy that deployment first",
+				s.specs[0], other.Deployment.App, s.App, syntax.Quote(other.Deployment.App))
+		}
+	}
+	return nil
 }
 
 func stemOf(app, name string) string { return view.Lasting(app, view.LongestLabel) + "." + name }
@@ -211,7 +234,7 @@ func (s *site) recall(flags *specFlags) []string {
 	files := func(paths []string) (found []string) {
 		for _, path := range paths {
 			if strings.HasPrefix(path, ".") {
-				path = filepath.Join(s.base, path)
+				path = shortest(filepath.Join(s.base, path))
 			}
 			found = append(found, path)
 		}
@@ -227,6 +250,14 @@ func (s *site) recall(flags *specFlags) []string {
 	fill(&flags.Sizes, files(source.Sizes))
 	fill(&flags.Profiles, source.Profiles)
 	return files(source.Specs)
+}
+
+// shortest names a file from the working folder, if it lies below that.
+func shortest(path string) string {
+	if way, err := filepath.Rel(view.Absolute("."), path); err == nil && filepath.IsLocal(way) {
+		return way
+	}
+	return path
 }
 
 // source says how to read the spec again.

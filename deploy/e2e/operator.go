@@ -82,6 +82,14 @@ func (o *Operator) Write(name, format string, args ...any) {
 	o.Must(os.WriteFile(path, fmt.Appendf(nil, format, args...), 0o644))
 }
 
+// Read gives a file of the folder.
+func (o *Operator) Read(name string) string {
+	o.t.Helper()
+	content, err := os.ReadFile(filepath.Join(o.Folder, name))
+	o.Must(err)
+	return string(content)
+}
+
 // Must fails the test on an error.
 func (o *Operator) Must(err error) {
 	o.t.Helper()

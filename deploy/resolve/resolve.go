@@ -50,6 +50,7 @@ func Target(p *model.Problem, c *model.Config, o Options) (*work.Target, []Note)
 	for _, x := range r.Instances {
 		r.target.Units = append(r.target.Units, r.unit(x))
 	}
+	r.publishLocally()
 	r.checkGates()
 	r.checkFolders()
 	if refusals := r.Refusals(); len(refusals) > 0 {

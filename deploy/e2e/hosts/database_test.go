@@ -115,7 +115,7 @@ func TestE2EHostsDatabase(t *testing.T) {
 
 	t.Log("The password is in no file of the operator's, and no output.")
 	s.Run("plan", "-o", "saved.plan")
-	said := s.Run("plan", "--format", "json").All + s.Run("status").All + s.read("saved.plan") + s.read(".consolas/ledger.default.json")
+	said := s.Run("plan", "--format", "json").All + s.Run("status").All + s.Read("saved.plan") + s.Read(".consolas/ledger.default.json")
 	if said += other.Run("cat /var/lib/consolas/*/record"); strings.Contains(said, "ecret\\\"") || strings.Contains(said, "$(id)") {
 		t.Error("the password was written down")
 	}

@@ -45,11 +45,11 @@ func TestE2EHostsDrift(t *testing.T) {
 	s.Answers(s.url("/file?path=/etc/shop.conf"), "workers 4")
 
 	t.Log("A second apply is empty, and a change to any one field is not.")
-	state := s.read(".consolas/shop.default.json")
-	if s.Expect(0, []string{"Nothing to do"}, "apply"); s.read(".consolas/shop.default.json") != state {
+	state := s.Read(".consolas/shop.default.json")
+	if s.Expect(0, []string{"Nothing to do"}, "apply"); s.Read(".consolas/shop.default.json") != state {
 		t.Error("an empty apply changed the state")
 	}
-	spec := s.read("shop.consolas")
+	spec := s.Read("shop.consolas")
 	for _, edit := range [][3]string{
 		{`"live"`, `"test"`, "env MODE"}, {"memory = 1GiB", "memory = 512MiB", "size"}, {"2GiB", "3GiB", "limit memory"},
 		{"--quiet", "--loud", "args"}, {`"1000"`, `"1001"`, "user"}, {`"/health"`, `"/"`, "health"}, {"http = 80\n", "http = 81\n", "81/tcp"},

@@ -65,8 +65,8 @@ func TestE2EHostsKilled(t *testing.T) {
 	s.Settled()
 	s.obeys(s.Plan())
 	s.Flawless(caller)
-	if body := s.Answers(s.url("/call")); strings.Count(body, `"version":"2"`) != 2 || s.read("runs") != "ran\n" {
-		t.Errorf("the answer is %s, and the job's record %q", body, s.read("runs"))
+	if body := s.Answers(s.url("/call")); strings.Count(body, `"version":"2"`) != 2 || s.Read("runs") != "ran\n" {
+		t.Errorf("the answer is %s, and the job's record %q", body, s.Read("runs"))
 	}
 
 	t.Log("Of two applies at once, one is refused.")
@@ -89,7 +89,7 @@ func TestE2EHostsKilled(t *testing.T) {
 	if s.Fails("host key", "apply", "--yes"); len(s.containers()) != before {
 		t.Error("containers have changed")
 	}
-	s.Write("servers.consolas", "%s", strings.Replace(s.read("servers.consolas"), "machine h2 {", fmt.Sprintf("machine h2 { host_key = %q", s.hosts[1].HostKey()), 1))
+	s.Write("servers.consolas", "%s", strings.Replace(s.Read("servers.consolas"), "machine h2 {", fmt.Sprintf("machine h2 { host_key = %q", s.hosts[1].HostKey()), 1))
 	write("2", 9002)
 	s.Run("apply", "--yes")
 

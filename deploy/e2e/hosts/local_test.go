@@ -4,7 +4,6 @@ package hosts
 
 import (
 	"errors"
-	"fmt"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -33,15 +32,23 @@ services:
 	s.Fails("build", "apply", "compose.yaml", "--yes")
 	build("1")
 	s.Expect(0, []string{"nothing is rented"}, "apply", "compose.yaml", "--yes")
-	s.Answers(s.url("/call?to=back:8080/file%3Fpath=/data/x%26write=kept"), "kept")
 	s.Settled()
+	h.Run(`bash -c ': </dev/tcp/127.0.0.1/80'`)
+	if _, err := e2e.Get(s.url("/")); err == nil {
+		t.Error("a port that is not exposed is open to the outside")
+	}
 
+	s.Write("public.consolas", "refine front { expose p80 = true  health p80 = \"/health\" }")
+	s.Fails("app demo", "apply", "compose.yaml", "public.consolas", "--yes")
+	s.Write("public.consolas", "app demo\n%s", s.Read("public.consolas"))
+	s.Expect(0, []string{"Becomes public"}, "apply", "compose.yaml", "public.consolas", "--yes", "--allow-interruption")
+	s.Answers(s.url("/call?to=back:8080/file%3Fpath=/data/x%26write=kept"), "kept")
 	caller := s.Lab.Call(lab.CallOptions{URL: s.url("/call?to=back:8080")})
 	build("2")
 	s.Expect(0, []string{"changed: image"}, "apply", "--yes")
 	s.Flawless(caller)
 	s.Answers(s.url("/"), `"version":"2"`)
-	if _, err := e2e.Get(fmt.Sprintf("http://%v:9000/", h.Public)); err == nil {
+	if _, err := e2e.Get(s.url(":9000/")); err == nil {
 		t.Error("the port on 127.0.0.1 is open to the outside")
 	}
 
@@ -52,7 +59,7 @@ services:
 	}
 	s.Fails("name the spec", "destroy", "--yes")
 	s.Run("destroy", "wide.consolas", "--yes")
-	if s.Run("destroy", "compose.yaml", "--yes"); len(s.containers()) != 0 || !strings.Contains(s.read("data/x"), "kept") {
+	if s.Run("destroy", "compose.yaml", "--yes"); len(s.containers()) != 0 || !strings.Contains(s.Read("data/x"), "kept") {
 		t.Errorf("%v are left, or the data is gone", s.containers())
 	}
 }

@@ -5,8 +5,6 @@ package hosts
 import (
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -138,10 +136,4 @@ func count(p *plan.Plan, do plan.Action) (n int) {
 		}
 	}
 	return n
-}
-
-func (s *site) read(name string) string {
-	content, err := os.ReadFile(filepath.Join(s.Folder, name))
-	s.Must(err)
-	return string(content)
 }

@@ -94,7 +94,7 @@ func TestE2EHostsSmartGH(t *testing.T) {
 
 	t.Log("A web that never gets healthy leaves the old ones serving.")
 	write(s.Lab.Standin(lab.StandinOptions{Name: "broken:1", Version: "bad", Env: []string{"STANDIN_UNHEALTHY=1"}}), v2)
-	s.Write("smartgh.consolas", "%s", strings.Replace(s.read("smartgh.consolas"), `"/health"
+	s.Write("smartgh.consolas", "%s", strings.Replace(s.Read("smartgh.consolas"), `"/health"
   link hp`, `"/health" { interval = 1s  retries = 3 }
   link hp`, 1))
 	s.Fails("serves again", "apply", "--yes")
