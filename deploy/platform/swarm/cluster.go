@@ -30,6 +30,8 @@ type cluster struct {
 	setup   platform.Setup
 	id      string // the deployment's
 	engines *docker.Engines
+	// reachTime is how long members may take to reach each other. WireGuard tries every five seconds.
+	reachTime time.Duration
 
 	// roles is held alone to change who manages, and shared to rely on a manager.
 	roles lock
@@ -48,7 +50,7 @@ type cluster struct {
 func newCluster(s platform.Setup, engines *docker.Engines) *cluster {
 	s.Deploy.Patience = cmp.Or(s.Deploy.Patience, model.DefaultDeploy().Patience)
 	return &cluster{
-		setup: s, id: s.Deployment.ID, engines: engines, roles: newLock(), ties: newLock(), overlay: newLock(),
+		setup: s, id: s.Deployment.ID, engines: engines, reachTime: 30 * time.Second, roles: newLock(), ties: newLock(), overlay: newLock(),
 		sights: map[string]*sight{}, joining: map[string]netip.Addr{}, leaving: map[string]bool{}, waiting: map[string]bool{},
 	}
 }

@@ -65,7 +65,13 @@ func (p *swarms) Join(ctx context.Context, machine string) error {
 	if machine == work.Local {
 		join = p.cluster.joinLocal
 	}
-	if err := join(ctx, machine, func() error { return p.Prepare(ctx, machine) }); err != nil {
+	prepare := func() error {
+		if err := p.ReviveOnBoot(ctx, machine); err != nil {
+			return err
+		}
+		return p.Prepare(ctx, machine)
+	}
+	if err := join(ctx, machine, prepare); err != nil {
 		return fmt.Errorf("join %s: %w", machine, err)
 	}
 	return nil

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	swarmapi "github.com/moby/moby/api/types/swarm"
 
@@ -20,8 +19,6 @@ const (
 	managerPort = 2377
 	// gatewayBridge joins the containers of overlay networks to their machine.
 	gatewayBridge = "docker_gwbridge"
-	// reachTime allows for several of WireGuard's handshakes, which are five seconds apart.
-	reachTime = 25 * time.Second
 )
 
 // swarmPorts are for managing, for gossip, and for the containers' traffic.
@@ -178,7 +175,7 @@ func (c *cluster) checkReach(ctx context.Context, a, b *view) error {
 		if p.Device == "" && i > 0 {
 			return nil // a tunnel that answers works both ways
 		}
-		return await(ctx, reachTime, from.ID+" to reach "+to.ID, func(ctx context.Context) error {
+		return await(ctx, c.reachTime, from.ID+" to reach "+to.ID, func(ctx context.Context) error {
 			blocked, err := system.Blocked(ctx, from.Host, to.Host, p.Inner, swarmPorts())
 			switch {
 			case err != nil || len(blocked) == 0:
