@@ -37,6 +37,7 @@ type Input struct {
 	Files    []*syntax.File
 	App      string // unless a file names the application
 	Catalogs []catalog.Request
+	Replicas map[string]model.Range // by component: in place of the files' own
 	// Read reads the catalogue file of a district.
 	Read func(path string) (*syntax.Source, error)
 }
@@ -71,6 +72,7 @@ type checker struct {
 	nextVar          model.Var
 	inField          bool       // only constants and the component's attributes may be used
 	round            *hintNames // nil for a spec
+	facts            []writtenFact
 }
 
 // frame is the lexical context of an expression.
@@ -132,6 +134,7 @@ func Spec(in Input) (*Program, diag.List) {
 	usable := c.declareDistricts(d.districts, in, wants)
 	sound := c.makeComponents(d)
 	if sound {
+		c.replaceReplicas(in.Replicas)
 		c.Spec.Seal()
 	}
 	if sound && usable && c.makeOffers(in, wants) {
@@ -139,7 +142,9 @@ func Spec(in Input) (*Program, diag.List) {
 		c.declareLabels(d.labels)
 		c.checkDefs(d.defs)
 		c.makeRules(in.Files)
+		c.makeWorkflows(in.Files)
 		c.shareVolumes()
+		c.suitSoftware()
 		c.addMarketRules()
 		c.checkOffered()
 	}

@@ -39,6 +39,8 @@ func (c *checker) makeComponents(d *declarations) bool {
 	}
 	c.inField = false
 	c.checkInstances(nodes)
+	c.checkFacts()
+	c.orderSoftware()
 	c.checkStartOrder(nodes)
 	return true
 }
@@ -142,6 +144,7 @@ func (c *checker) overlay(t *model.Component, l layer, errors int) {
 		}
 	}
 	c.containerFields(t, &t.Run.Container, fields)
+	c.softwareFields(t, fields)
 	for _, f := range fields {
 		if word := f.Word.Text; f.Block != nil && (word == "sidecar" || word == "init") {
 			c.otherContainer(t, f)
@@ -152,6 +155,8 @@ func (c *checker) overlay(t *model.Component, l layer, errors int) {
 		c.checkPortUses(t, l)
 		c.checkMounts(t, l)
 		c.checkAddress(t, l)
+		c.checkIdle(t, l)
+		c.checkSoftware(t, l)
 	}
 }
 
@@ -170,6 +175,9 @@ func sizeOf(t *model.Component) int {
 	for one := range t.Run.Containers() {
 		size += 1 + len(one.Env) + len(one.Secrets) + len(one.Mounts)
 	}
+	if s := t.Run.Software; s != nil {
+		size += len(s.Scripts) + len(s.Links) + len(s.Inputs) + len(s.Artifacts)
+	}
 	return size
 }
 
@@ -186,6 +194,7 @@ func (c *checker) inherit(t *model.Component, name syntax.Name) {
 	r := &t.Run
 	r.Endpoints, r.Bindings, r.Expose = maps.Clone(r.Endpoints), maps.Clone(r.Bindings), maps.Clone(r.Expose)
 	r.Others, r.Storage, r.Labels, r.After = slices.Clone(r.Others), maps.Clone(r.Storage), maps.Clone(r.Labels), maps.Clone(r.After)
+	r.Software = cloneSoftware(r.Software)
 	for one := range r.Containers() {
 		one.Env, one.Secrets, one.Mounts = maps.Clone(one.Env), maps.Clone(one.Secrets), maps.Clone(one.Mounts)
 		one.Needs, one.Limits = slices.Clone(one.Needs), maps.Clone(one.Limits)

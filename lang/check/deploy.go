@@ -1,6 +1,7 @@
 package check
 
 import (
+	"fmt"
 	"net/netip"
 	"net/url"
 	"slices"
@@ -33,7 +34,7 @@ func (c *checker) deployFields(d *model.Deploy) options {
 		return func(e syntax.Expr) { *into = c.textThat(e, valid, demand) }
 	}
 	return options{
-		"platform":    func(e syntax.Expr) { d.Platform = oneOf(c, e, "swarm") },
+		"platform":    func(e syntax.Expr) { d.Platform = oneOf(c, e, model.SwarmPlatform, model.KubernetesPlatform) },
 		"proxy_image": text(&d.ProxyImage, isWord, `an image is one word, such as "haproxy:3.2-alpine"`),
 		"tls_image":   text(&d.TLSImage, isWord, `an image is one word, such as "caddy:2.10-alpine"`),
 		"acme":        text(&d.ACME, isURL("https"), `expected the address of an ACME directory, such as "https://ca.example.com/directory"`),
@@ -48,12 +49,27 @@ func (c *checker) deployFields(d *model.Deploy) options {
 			}
 		},
 		"extra_machines": func(e syntax.Expr) { d.ExtraMachines = c.whole(e, "extra_machines", model.Range{Max: 10_000}) },
+		"budget":         func(e syntax.Expr) { d.Budget = c.price(e, 1) },
 		"operators":      func(e syntax.Expr) { d.Operators = c.operators(e) },
 		"keys": func(e syntax.Expr) {
 			d.Keys = c.textsThat(e, catalog.IsPublicKey, `expected a public key, as the line of a .pub file: "ssh-ed25519 AAAA…"`)
 		},
 		"dns_hook": func(e syntax.Expr) { d.DNSHook = c.program(e) },
+
+		"kubernetes_version":  text(&d.Kubernetes.Version, isKubernetesVersion, `expected a version from 1.31.0 on, such as "1.34.3"`),
+		"kubernetes_packages": text(&d.Kubernetes.Packages, isURL("https"), `expected the address of an apt repository, such as "https://mirror.example.com/kubernetes"`),
+		"kubernetes_images":   text(&d.Kubernetes.Images, isRepository, `expected a repository of images, such as "registry.example.com/kubernetes"`),
 	}
+}
+
+func isKubernetesVersion(text string) bool {
+	var minor, patch uint
+	_, err := fmt.Sscanf(text, "1.%d.%d", &minor, &patch)
+	return err == nil && minor >= 31 && text == fmt.Sprintf("1.%d.%d", minor, patch)
+}
+
+func isRepository(text string) bool {
+	return text != "" && strings.Trim(text, "abcdefghijklmnopqrstuvwxyz0123456789._-:/") == "" && !strings.Contains(text, "//")
 }
 
 func isURL(scheme string) func(string) bool {

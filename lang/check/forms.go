@@ -36,6 +36,7 @@ var forms = map[string]form{
 	"uses":         {shapes: plain},
 	"follows":      {shapes: plain},
 	"address":      {shapes: plain},
+	"idle":         {shapes: plain},
 	"job":          {shapes: plain},
 	"schedule":     {shapes: plain},
 	"restart":      {shapes: plain},
@@ -50,6 +51,15 @@ var forms = map[string]form{
 	"attr":         {shapes: typed, example: "attr workers: 1..8"},
 	"sidecar":      {shapes: nested, example: `sidecar proxy { image = "envoy" }`, options: true},
 	"init":         {shapes: nested, example: `init migrate { image = "shop" }`, options: true},
+
+	"software": {shapes: plain},
+	"os":       {shapes: plain},
+	"network":  {shapes: plain},
+	"keep":     {shapes: plain},
+	"script":   {shapes: named, example: `script create = file("install.sh")`, options: true},
+	"input":    {shapes: named, example: "input DB_HOST = db.address"},
+	"artifact": {shapes: named, example: `artifact "site.conf" = file("site.conf")`},
+	"on":       {shapes: nested, example: `on db { script add_target = file("connect.sh") }`, options: true},
 
 	"image":      {shapes: plain, container: true},
 	"command":    {shapes: plain, container: true},

@@ -197,5 +197,8 @@ func keepData(t *model.Component) {
 			}
 		}
 	}
+	if s := t.Run.Software; s != nil && s.Keep {
+		set(&t.Volumes, model.KeptData, "/")
+	}
 	maps.DeleteFunc(t.Run.Storage, func(name string, _ model.Volume) bool { return t.Volumes[name] == "" })
 }

@@ -32,6 +32,8 @@ func (c *checker) runField(run *model.Run, f *syntax.Field) {
 	case "after":
 		c.componentNamed((*syntax.Name)(&m.Name))
 		set(&run.After, m.Name.Text, oneOf(c, m.Value, model.Started, model.Healthy, model.Done))
+	case "idle":
+		run.Idle = c.truth(f.Value)
 	case "job":
 		run.Job = c.truth(f.Value)
 	case "schedule":
@@ -206,6 +208,8 @@ func (c *checker) remove(t *model.Component, one *model.Container, f *syntax.Fie
 		had = take(run.Labels, name)
 	case "after":
 		had = take(run.After, name)
+	case "script", "input", "artifact", "on":
+		had = removeFromSoftware(run.Software, word, name)
 	case "sidecar", "init":
 		before := len(run.Others)
 		run.Others = slices.DeleteFunc(run.Others, func(o model.Container) bool { return o.Name == name && o.Init == (word == "init") })

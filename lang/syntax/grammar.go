@@ -28,6 +28,8 @@ type Statement struct {
 	Reserve   *Reserve   `parser:"| 'reserve' @@"`
 	Deploy    *Deploy    `parser:"| 'deploy' @@"`
 	District  *District  `parser:"| 'district' @@"`
+	Workflow  *Workflow  `parser:"| 'workflow' @@"`
+	Output    *Output    `parser:"| 'output' @@"`
 	Catalog   *Title     `parser:"| 'catalog' @@"`
 	Import    *Text      `parser:"| 'import' @@"`
 	App       *Title     `parser:"| 'app' @@"`
@@ -35,7 +37,7 @@ type Statement struct {
 
 var statementWords = []string{
 	"rule", "component", "abstract", "refine", "machine", "prefer", "minimize", "def", "resource", "label",
-	"reserve", "catalog", "import", "app", "deploy", "district",
+	"reserve", "catalog", "import", "app", "deploy", "district", "workflow", "output",
 }
 
 // Fields is what stands between the statement's braces, if it has any.
@@ -55,6 +57,8 @@ func (s *Statement) Fields() []*Field {
 		return s.Deploy.Fields
 	case s.District != nil:
 		return s.District.Fields
+	case s.Workflow != nil:
+		return s.Workflow.Fields
 	}
 	return nil
 }
@@ -98,6 +102,18 @@ type Deploy struct {
 type District struct {
 	Name   Name     `parser:"@@"`
 	Fields []*Field `parser:"'{' @@* '}'"`
+}
+
+// Workflow declares steps that are run by hand.
+type Workflow struct {
+	Name   Name     `parser:"@@"`
+	Fields []*Field `parser:"'{' @@* '}'"`
+}
+
+// Output declares a value that is shown after deploying.
+type Output struct {
+	Name  Name `parser:"@@"`
+	Value Expr `parser:"'=' @@"`
 }
 
 // Rule is what follows `rule`, `minimize` or a preference's weight.

@@ -83,9 +83,12 @@ func opensStatement(text string) bool {
 	switch {
 	case word == "deploy": // it may be the function
 		return next.Value == "{"
-	case word == "district": // it may be the label, in an expression
+	case word == "district" || word == "workflow": // it may be a name in an expression
 		next, _ = s.Next()
 		return next.Value == "{"
+	case word == "output": // likewise, or the function
+		next, _ = s.Next()
+		return next.Value == "="
 	case word == "label" && next.Value != "=": // it may be the field, which has a name
 		next, _ = s.Next()
 	}
