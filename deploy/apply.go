@@ -226,7 +226,7 @@ func (r *run) begin(s *state.State, origin Origin) {
 
 // end writes down that the target is reached.
 func (r *run) end(s *state.State) {
-	s.Applied, s.Pending = r.plan.Target, nil
+	s.Applied, s.Pending, s.Astray = r.plan.Target, nil, nil
 	holding, places := map[string]bool{}, map[string]bool{}
 	for _, home := range s.Homes {
 		for _, place := range append(slices.Clone(home.Stale), home.Place) {

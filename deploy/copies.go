@@ -35,7 +35,7 @@ func (r *run) start(ctx context.Context, s *plan.Step) error {
 		c = work.CopyOf(u, s.Copy, s.Machine)
 		if s.Followed != "" {
 			c.Prints = maps.Clone(c.Prints)
-			c.Prints[plan.FollowedPrint] = s.Followed
+			c.Prints[plan.FollowedPrint], c.Prints[plan.AddressPrint] = s.Followed, r.routes.addresses(u.Follows)
 		}
 	}
 	made, err := r.platform.Start(ctx, c, u)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -20,6 +21,9 @@ import (
 
 // attempts is how many machines are tried in one place before an apply gives up.
 const attempts = 3
+
+// firstAttempt ends the ID of a stray that has failed in a member's place, and so has the member's ID as its name.
+const firstAttempt = "-t1"
 
 // SoldOutError says that a cloud would not sell a machine. Nothing was bought.
 type SoldOutError struct {
@@ -76,14 +80,21 @@ func (r *run) unlist(ctx context.Context, id string) error {
 	})
 }
 
-// rented gives a machine's name at its cloud.
-func (r *run) rented(id string) string {
+func (r *run) recorded(id string) (state.Member, bool) {
 	r.Deployment.mu.Lock()
 	defer r.Deployment.mu.Unlock()
 	if m := r.Deployment.member(id); m != nil {
+		return *m, true
+	}
+	return state.Member{}, false
+}
+
+// rented gives a machine's name at its cloud.
+func (r *run) rented(id string) string {
+	if m, known := r.recorded(id); known {
 		return m.Rented()
 	}
-	return id
+	return strings.TrimSuffix(id, firstAttempt)
 }
 
 func (r *run) cloudOf(id string) cloud.Cloud { return r.clouds[r.machines[id].District()] }
@@ -322,6 +333,12 @@ func (r *run) leave(ctx context.Context, s *plan.Step) error {
 func (r *run) giveBack(ctx context.Context, s *plan.Step) error {
 	r.renting <- struct{}{}
 	defer func() { <-r.renting }()
+	// Its name must not be asked for again, even if nothing was ever made under it.
+	if m, known := r.recorded(s.Machine); known && m.Stage == state.Asked {
+		if _, err := r.stage(ctx, s.Machine, state.Leaving); err != nil {
+			return err
+		}
+	}
 	name := r.rented(s.Machine)
 	err := r.patiently(ctx, func(ctx context.Context) error { return r.clouds[s.District].Delete(ctx, name) })
 	// A lost machine stays on record until the others have forgotten it too.

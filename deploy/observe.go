@@ -171,7 +171,11 @@ func (d *Deployment) listMachines(s *sight, t *work.Target, consent plan.Consent
 	}
 	for _, key := range slices.SortedFunc(maps.Keys(unclaimed), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }) {
 		record := model.Machine{Offer: unclaimed[key].Offer, Labels: map[string]string{model.DistrictLabel: key[0]}}
-		s.world.Machines = append(s.world.Machines, plan.Machine{Machine: work.Machine{ID: key[1], Machine: record}, Member: true})
+		id := key[1]
+		if d.member(id) != nil {
+			id += firstAttempt
+		}
+		s.world.Machines = append(s.world.Machines, plan.Machine{Machine: work.Machine{ID: id, Machine: record}, Member: true})
 	}
 	return rented
 }
@@ -231,6 +235,12 @@ func (d *Deployment) look(ctx context.Context, s *sight, rented map[string]cloud
 	})
 	each(func(ctx context.Context, m *plan.Machine) (err error) {
 		m.Node, err = s.platform.Observe(ctx, m.ID)
+		for i := range m.Copies {
+			if c := &m.Copies[i]; slices.Contains(d.state.Astray, c.ID) {
+				c.Prints = maps.Clone(c.Prints)
+				delete(c.Prints, plan.FollowedPrint)
+			}
+		}
 		return err
 	})
 	for i := range s.world.Machines {

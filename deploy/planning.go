@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -63,7 +64,8 @@ func (d *Deployment) Plan(ctx context.Context, r Request) (*plan.Plan, error) {
 		return nil, err
 	}
 	d.bind(t, s, r.Renew)
-	p, err := plan.Make(&s.world, plan.Request{Deployment: d.state.Deployment, Serial: d.state.Serial, Target: t, Consent: consent, Spares: spares(r.Spec, t, s)})
+	offered := sync.OnceValue(func() []work.Machine { return spares(r.Spec, t, s) })
+	p, err := plan.Make(&s.world, plan.Request{Deployment: d.state.Deployment, Serial: d.state.Serial, Target: t, Consent: consent, Spares: offered})
 	s.planned = p
 	return p, err
 }

@@ -9,6 +9,7 @@ import (
 
 	"consolas/deploy/plan"
 	"consolas/deploy/resolve"
+	"consolas/deploy/state"
 	"consolas/deploy/work"
 )
 
@@ -24,6 +25,7 @@ func (r *run) rollBack(ctx context.Context) error {
 		going[s.Copy] = going[s.Copy] || s.Do == plan.Stop || s.Do == plan.Remove
 	}
 	var failures []error
+	var moved []string // the names that lead to other addresses now
 	for _, c := range r.routes.find(func(c *work.Copy) bool { return going[c.ID] && c.Phase == work.Stopped && !c.Job }) {
 		if r.units[c.Instance] == nil || !r.shows(c.Machine) {
 			continue
@@ -35,10 +37,46 @@ func (r *run) rollBack(ctx context.Context) error {
 		if err := r.revive(ctx, c, others); err != nil {
 			failures = append(failures, fmt.Errorf("%q is down: cannot start its old copy again: %w", c.Instance, err))
 		} else {
+			moved = append(moved, c.Names...)
 			r.notef("The old copy of %q serves again.", c.Instance)
 		}
 	}
-	return errors.Join(failures...)
+	return errors.Join(append(failures, r.remind(ctx, moved))...)
+}
+
+// remind restarts the copies that follow some names, then those that follow them, and so on.
+func (r *run) remind(ctx context.Context, names []string) error {
+	const deepest = 8 // a ring has no end
+	for range deepest {
+		followers := r.routes.find(func(c *work.Copy) bool {
+			return c.Runs() && !c.Job && slices.ContainsFunc(c.Follows, func(name string) bool { return slices.Contains(names, name) })
+		})
+		names = nil
+		for _, c := range followers {
+			err := r.stop(ctx, &plan.Step{Copy: c.ID})
+			if err == nil {
+				err = r.restart(ctx, c, nil)
+			}
+			if names = append(names, c.Names...); err != nil {
+				return fmt.Errorf("cannot restart %q, which follows an address that has changed: %w", c.Instance, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (r *run) restart(ctx context.Context, c work.Copy, u *work.Unit) error {
+	if len(c.Follows) > 0 {
+		err := r.change(ctx, func(s *state.State) { s.Astray = append(s.Astray, c.ID) })
+		if err = cmp.Or(err, r.routes.sync(ctx)); err != nil {
+			return err
+		}
+	}
+	made, err := r.platform.Start(ctx, c, u)
+	if err == nil {
+		r.routes.edit(c.ID, func(c *live) { c.Copy, c.retired = made, false })
+	}
+	return err
 }
 
 func (r *run) revive(ctx context.Context, c work.Copy, others []work.Copy) error {
@@ -69,11 +107,7 @@ func (r *run) revive(ctx context.Context, c work.Copy, others []work.Copy) error
 			return err
 		}
 	}
-	made, err := r.platform.Start(ctx, c, u)
-	if err == nil {
-		r.routes.edit(c.ID, func(c *live) { c.Copy = made })
-	}
-	return err
+	return r.restart(ctx, c, u)
 }
 
 // remake finds the unit of a copy whose containers had to go. For any other copy it is nil.

@@ -21,7 +21,8 @@ type routes struct {
 	target  *work.Target
 	steered map[string]bool
 	// followed names are looked up only once, so they lead to copies that go only while there are no others.
-	followed map[string]bool
+	// Each has the number of the target's units that bear it.
+	followed map[string]int
 	syncing  batch
 
 	mu     sync.Mutex
@@ -46,12 +47,7 @@ func newRoutes(s *sight, p *plan.Plan) *routes {
 		sight: s, target: p.Target, copies: map[string]*live{}, open: map[string][]work.Gate{},
 		before: map[string]map[string]int{}, served: map[string][]work.Served{}, forced: map[string]bool{},
 	}
-	r.followed = map[string]bool{}
-	for i := range p.Target.Units {
-		for _, name := range p.Target.Units[i].Follows {
-			r.followed[name] = true
-		}
-	}
+	r.followed = followedIn(p.Target)
 	going := map[string]bool{}
 	for _, step := range p.Steps {
 		going[step.Copy] = going[step.Copy] || step.Do == plan.Remove || step.Do == plan.Stop
@@ -73,6 +69,41 @@ func newRoutes(s *sight, p *plan.Plan) *routes {
 	}
 	r.starts, r.steered = 1, r.toSteer(p)
 	return r
+}
+
+func followedIn(t *work.Target) map[string]int {
+	bearers, followed := map[string]int{}, map[string]int{}
+	for i := range t.Units {
+		for j := 0; !t.Units[i].Job && j < len(t.Units[i].Names); j++ {
+			bearers[t.Units[i].Names[j]]++
+		}
+	}
+	for i := range t.Units {
+		for _, name := range t.Units[i].Follows {
+			followed[name] = bearers[name]
+		}
+	}
+	return followed
+}
+
+// addresses gives the print of where some followed names lead, or nothing while their copies are not all there.
+func (r *routes) addresses(names []string) string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var prints []string
+	for _, name := range names {
+		var addresses []string
+		for _, c := range r.copies {
+			if c.rank > 0 && c.Runs() && !c.Job && slices.Contains(c.Names, name) {
+				addresses = append(addresses, c.Address)
+			}
+		}
+		if len(addresses) != r.followed[name] {
+			return ""
+		}
+		prints = append(prints, plan.Addresses(addresses))
+	}
+	return plan.Addresses(prints)
 }
 
 // toSteer lists the names that a healthy copy bears while another that bears them comes or goes.
@@ -199,7 +230,7 @@ func (r *routes) wantedNames() map[string][]work.Copy {
 	names := map[string][]work.Copy{}
 	for name, copies := range bearers {
 		copies = latest(copies)
-		lasting := r.followed[name] && slices.ContainsFunc(copies, func(c *live) bool { return c.rank > 0 })
+		lasting := r.followed[name] > 0 && slices.ContainsFunc(copies, func(c *live) bool { return c.rank > 0 })
 		for _, c := range copies {
 			if c.rank > 0 || !lasting {
 				names[name] = append(names[name], c.Copy)

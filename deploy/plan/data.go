@@ -106,7 +106,10 @@ func (p *planner) placeData() {
 				p.refuse("the volume %q of %q has changed its kind; give it another name", v.Name, u.Instance)
 			}
 			if d.Volume = v; t == nil {
-				d.to = p.byID[u.Machine]
+				// The data of a job that has run stays where it is, until the job runs again.
+				if !u.Job || !d.known || d.Machine == u.Machine {
+					d.to = p.byID[u.Machine]
+				}
 				continue
 			}
 			if t.data, d.tasks = append(t.data, d), append(d.tasks, t); len(d.tasks) == 1 {
@@ -135,7 +138,7 @@ func (p *planner) placeData() {
 	for _, name := range slices.Sorted(maps.Keys(p.data)) {
 		d := p.data[name]
 		p.sortedData = append(p.sortedData, d)
-		if m := p.byID[d.Machine]; d.to == nil && d.Disk == "" && m != nil && m.District() != "" && !m.wanted && !p.deletes(d) {
+		if m := p.byID[d.Machine]; d.to == nil && d.Disk == "" && m != nil && m.Up && m.District() != "" && !m.wanted && !p.deletes(d) {
 			p.refuse("the machine %q would be deleted with the data that %q has at %q; allow that with --delete-data", m.ID, d.Instance, d.Volume.Path)
 		}
 	}

@@ -22,9 +22,9 @@ type Request struct {
 	Serial     int
 	Target     *work.Target // with Prints; it has no machines and units for a destroy
 	Consent    Consent
-	// Spares are the machines that could be had besides the target's, the cheapest first. Those of
-	// a cloud have no ID, and can be had any number of times.
-	Spares []work.Machine
+	// Spares lists the machines that could be had besides the target's, the cheapest first. Those of
+	// a cloud have no ID, and can be had any number of times. A catalogue is long, so it is asked only if need be.
+	Spares func() []work.Machine
 }
 
 const none = -1 // no step

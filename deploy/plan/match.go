@@ -95,7 +95,7 @@ func (p *planner) addOld(o *old) {
 }
 
 // findCurrent finds the copies that are just as wanted. One that follows a name is not, once a copy
-// with that name is new, and that may spread.
+// with that name is new or has another address, and that may spread.
 func (p *planner) findCurrent(copies map[string][]*work.Copy) (current map[string]*work.Copy, followed map[string]string) {
 	current, followed = map[string]*work.Copy{}, map[string]string{}
 	bearers := map[string][]string{}
@@ -108,37 +108,48 @@ func (p *planner) findCurrent(copies map[string][]*work.Copy) (current map[strin
 				current[u.Instance], p.final[u.Instance] = c, c.ID
 			}
 		}
+		if u.Job {
+			continue
+		}
 		for _, name := range u.Names {
 			bearers[name] = append(bearers[name], u.Instance)
 		}
-		if len(u.Follows) > 0 && !u.Job {
+		if len(u.Follows) > 0 {
 			followers = append(followers, u)
 		}
 	}
 	for spread := true; spread; {
 		spread = false
-		prints := map[string]string{}
+		prints := map[string][2]string{}
 		for _, u := range followers {
-			var parts []string
+			var ids, addresses []string
 			for _, name := range u.Follows {
 				if _, known := prints[name]; !known {
-					ids := make([]string, len(bearers[name]))
-					for i, instance := range bearers[name] {
-						ids[i] = p.final[instance]
-					}
-					slices.Sort(ids)
-					prints[name] = digest(ids)
+					prints[name] = p.printsOf(bearers[name], current)
 				}
-				parts = append(parts, prints[name])
+				ids, addresses = append(ids, prints[name][0]), append(addresses, prints[name][1])
 			}
-			followed[u.Instance] = digest(parts)
-			if c := current[u.Instance]; c != nil && c.Prints[FollowedPrint] != followed[u.Instance] {
+			followed[u.Instance] = digest(ids)
+			c := current[u.Instance]
+			if c != nil && (c.Prints[FollowedPrint] != digest(ids) || c.Prints[AddressPrint] != "" && c.Prints[AddressPrint] != Addresses(addresses)) {
 				delete(current, u.Instance)
 				p.final[u.Instance], spread = p.name(u.Label), true
 			}
 		}
 	}
 	return current, followed
+}
+
+// printsOf sums the final copies of some instances, and the addresses of those that run already.
+func (p *planner) printsOf(instances []string, current map[string]*work.Copy) [2]string {
+	var ids, addresses []string
+	for _, instance := range instances {
+		if ids = append(ids, p.final[instance]); current[instance] != nil {
+			addresses = append(addresses, current[instance].Address)
+		}
+	}
+	slices.Sort(ids)
+	return [2]string{digest(ids), Addresses(addresses)}
 }
 
 // newer compares the serials that two copies of an instance end in.
@@ -154,7 +165,7 @@ func changed(before, after work.Prints) (fields []string) {
 		}
 	}
 	for field := range before {
-		if _, kept := after[field]; !kept && field != FollowedPrint {
+		if _, kept := after[field]; !kept && !isFollowing(field) {
 			fields = append(fields, field)
 		}
 	}

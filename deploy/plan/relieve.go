@@ -212,7 +212,7 @@ func suits(m *work.Machine, t *task, o *old) bool {
 
 // spareFor adds the cheapest machine that the task can be parked on.
 func (p *planner) spareFor(t *task, o *old) *machine {
-	for _, offer := range p.Spares {
+	for _, offer := range p.Spares() {
 		rented := offer.ID == ""
 		if r := newRoom(&offer); p.byID[offer.ID] != nil || rented && len(p.slots) == 0 || !r.fits(t.Needs, nil) || !suits(&offer, t, o) {
 			continue

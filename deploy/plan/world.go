@@ -87,14 +87,22 @@ func Address(m *work.Machine) string {
 	return m.ID
 }
 
-// FollowedPrint is the field of a copy's prints that Step.Followed fills.
-const FollowedPrint = "an address that it follows"
+// A copy that follows names has further prints, of what those led to as it started.
+const (
+	FollowedPrint = "an address that it follows" // of the copies; Step.Followed fills it
+	AddressPrint  = "the addresses that it saw"  // of their addresses, if all of them ran
+)
+
+func isFollowing(field string) bool { return field == FollowedPrint || field == AddressPrint }
+
+// Addresses gives the print of the addresses that one name leads to, or that of several such prints.
+func Addresses(addresses []string) string { return digest(slices.Sorted(slices.Values(addresses))) }
 
 // Revision tells when a job must run again. A new password or size is no reason to.
 func Revision(prints work.Prints) string {
 	var parts []string
 	for _, field := range slices.Sorted(maps.Keys(prints)) {
-		if !strings.HasPrefix(field, "secret ") && !strings.HasSuffix(field, "size") && field != FollowedPrint {
+		if !strings.HasPrefix(field, "secret ") && !strings.HasSuffix(field, "size") && !isFollowing(field) {
 			parts = append(parts, field, prints[field])
 		}
 	}

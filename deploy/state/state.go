@@ -31,6 +31,7 @@ type State struct {
 	Districts []model.District     `json:"districts,omitempty"` // where it may have anything, even if the spec has forgotten them
 	Homes     map[string]plan.Home `json:"homes,omitempty"`
 	Jobs      map[string]string    `json:"jobs,omitempty"`
+	Astray    []string             `json:"astray,omitempty"` // copies that have looked up what they follow in the midst of a change
 	SoldOut   []SoldOut            `json:"sold_out,omitempty"`
 	Entry     string               `json:"entry,omitempty"`  // as in plan.World
 	Address   netip.Addr           `json:"address,omitzero"` // of the gates
