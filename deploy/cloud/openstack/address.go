@@ -50,7 +50,7 @@ func (d *driver) makePort(ctx context.Context, machine string) (*port, error) {
 		return extract[port](ports.Create(ctx, d.neutron, ports.CreateOpts{
 			Name: d.title(machine), Description: d.machineMark(machine), NetworkID: sub.Network,
 			FixedIPs: []fixedIP{{Subnet: sub.ID}}, SecurityGroups: &[]string{firewall.ID},
-		}))
+		}).Result)
 	})
 }
 
@@ -65,7 +65,7 @@ func (d *driver) lead(ctx context.Context, mark, port, private string) (netip.Ad
 		}
 		return extract[floatingIP](floatingips.Create(ctx, d.neutron, floatingips.CreateOpts{
 			Description: mark, FloatingNetworkID: external, PortID: port, FixedIP: private,
-		}))
+		}).Result)
 	})
 	if err != nil {
 		return netip.Addr{}, err
@@ -103,7 +103,7 @@ func (d *driver) spare(ctx context.Context, machine string) (portID, spare strin
 		p := &found
 		if p.besides(private).Address == "" {
 			more := append(p.Fixed, fixedIP{Subnet: p.besides("").Subnet}) //nolint:gocritic // p is replaced next
-			if p, err = extract[port](ports.Update(ctx, d.neutron, p.ID, ports.UpdateOpts{FixedIPs: more})); err != nil {
+			if p, err = extract[port](ports.Update(ctx, d.neutron, p.ID, ports.UpdateOpts{FixedIPs: more}).Result); err != nil {
 				return err
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/gophercloud/gophercloud/v2"
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/security/groups"
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/security/rules"
 
@@ -74,8 +75,8 @@ func admitted(inbound []rule) (all []cloud.Rule) {
 // admit makes the security group, and gives it exactly these rules.
 func (d *driver) admit(ctx context.Context, want []cloud.Rule) error {
 	return try(ctx, func() error {
-		g, err := ensureShared[group](ctx, d, "the security group", "security-groups", func() reply {
-			return groups.Create(ctx, d.neutron, groups.CreateOpts{Name: d.title(""), Description: d.sharedMark()})
+		g, err := ensureShared[group](ctx, d, "the security group", "security-groups", func() gophercloud.Result {
+			return groups.Create(ctx, d.neutron, groups.CreateOpts{Name: d.title(""), Description: d.sharedMark()}).Result
 		})
 		if err != nil {
 			return err

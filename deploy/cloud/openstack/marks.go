@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gophercloud/gophercloud/v2"
+
 	"consolas/deploy/cloud"
 )
 
@@ -148,18 +150,12 @@ func (d *driver) sweep(ctx context.Context, collection, mark string) error {
 	return discard(ctx, d, collection, things)
 }
 
-// reply is the library's result of a call.
-type reply interface{ ExtractInto(to any) error }
-
 // extract reads Neutron's reply, which has one key, into one of our types.
-func extract[T resource](r reply) (*T, error) {
-	var body struct {
-		Network, Subnet, Router, Port, FloatingIP *T
-		Group                                     *T `json:"security_group"`
-	}
+func extract[T resource](r gophercloud.Result) (*T, error) {
+	var body map[string]T
 	err := r.ExtractInto(&body)
-	if t := cmp.Or(body.Network, body.Subnet, body.Router, body.Port, body.FloatingIP, body.Group); t != nil {
-		return t, err
+	for _, t := range body {
+		return &t, err
 	}
 	return nil, cmp.Or(err, errEmptyReply)
 }

@@ -51,10 +51,10 @@ func (d *driver) makeNetwork(ctx context.Context) error {
 		return err
 	})
 	g.Go(func() (err error) {
-		router, err = ensureShared[thing](ctx, d, "the router", "routers", func() reply {
+		router, err = ensureShared[thing](ctx, d, "the router", "routers", func() gophercloud.Result {
 			return routers.Create(ctx, d.neutron, routers.CreateOpts{
 				Name: d.title(""), Description: d.sharedMark(), GatewayInfo: &routers.GatewayInfo{NetworkID: external},
-			})
+			}).Result
 		})
 		return err
 	})
@@ -71,8 +71,8 @@ func (d *driver) makeNetwork(ctx context.Context) error {
 }
 
 func (d *driver) makeSubnet(ctx context.Context, external string) (*subnet, error) {
-	made, err := ensureShared[network](ctx, d, "the network", "networks", func() reply {
-		return networks.Create(ctx, d.neutron, networks.CreateOpts{Name: d.title(""), Description: d.sharedMark()})
+	made, err := ensureShared[network](ctx, d, "the network", "networks", func() gophercloud.Result {
+		return networks.Create(ctx, d.neutron, networks.CreateOpts{Name: d.title(""), Description: d.sharedMark()}).Result
 	})
 	if err != nil {
 		return nil, err
@@ -86,16 +86,16 @@ func (d *driver) makeSubnet(ctx context.Context, external string) (*subnet, erro
 	if i := slices.IndexFunc(outer, func(s subnet) bool { return len(s.Resolvers) > 0 }); i >= 0 {
 		resolvers = outer[i].Resolvers
 	}
-	return ensureShared[subnet](ctx, d, "the subnet", "subnets", func() reply {
+	return ensureShared[subnet](ctx, d, "the subnet", "subnets", func() gophercloud.Result {
 		return subnets.Create(ctx, d.neutron, subnets.CreateOpts{
 			Name: d.title(""), Description: d.sharedMark(), NetworkID: made.ID,
 			IPVersion: gophercloud.IPv4, CIDR: d.district.Range, DNSNameservers: resolvers,
-		})
+		}).Result
 	})
 }
 
 // ensureShared is ensure for what the deployment has one of.
-func ensureShared[T resource](ctx context.Context, d *driver, what, collection string, create func() reply) (*T, error) {
+func ensureShared[T resource](ctx context.Context, d *driver, what, collection string, create func() gophercloud.Result) (*T, error) {
 	return ensure(ctx, what,
 		func() ([]T, error) { return marked[T](ctx, d, collection, d.sharedMark()) },
 		func() (*T, error) { return extract[T](create()) })
