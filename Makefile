@@ -1,4 +1,4 @@
-# Everything here runs without root, but for the suites hosts and clouds. What the machine lacks is unpacked into .tools.
+# Everything here runs without root, but for the suites hosts, clouds and kubernetes. What the machine lacks is unpacked into .tools.
 TOOLS := $(CURDIR)/.tools
 export PATH := $(TOOLS)/bin:$(PATH)
 

@@ -13,7 +13,14 @@ const (
 	DistrictLabel = "district"        // a cloud account and region
 	ZoneLabel     = "zone"
 	RootDiskLabel = "root_disk"
+	RoleLabel     = "role" // its part in the cluster
 )
+
+// Leads reports whether the machine's role asks for it to manage the cluster.
+func (m Machine) Leads() bool {
+	role := m.Labels[RoleLabel]
+	return role == "master" || role == "manager" || role == "control-plane"
+}
 
 // Deploy holds the settings of deployment, with the defaults filled in. Solving does not read it.
 type Deploy struct {
@@ -32,12 +39,28 @@ type Deploy struct {
 	DNSHook       []string   `json:"dns_hook,omitempty"`  // a program that points the public names at a new address; in a target, a path is relative to the spec's folder
 	State         string     `json:"state,omitempty"`     // s3://bucket/prefix, or empty for a folder beside the spec
 	Districts     []District `json:"districts,omitempty"`
+
+	Budget     Money      `json:"budget,omitempty"` // a month, up to which a watcher may rent; 0 for the price last agreed to
+	Kubernetes Kubernetes `json:"kubernetes,omitzero"`
+}
+
+// The platforms that run units.
+const (
+	SwarmPlatform      = "swarm"
+	KubernetesPlatform = "kubernetes"
+)
+
+// Kubernetes says what a cluster is made from. An empty field stands for the platform's own choice.
+type Kubernetes struct {
+	Version  string `json:"version,omitempty"`  // such as "1.34.3"; a cluster keeps the one that it was founded with
+	Packages string `json:"packages,omitempty"` // a signed apt repository, with its key in Release.key
+	Images   string `json:"images,omitempty"`   // the repository of the cluster's own images
 }
 
 // DefaultDeploy is what a spec gets that says nothing.
 func DefaultDeploy() Deploy {
 	return Deploy{
-		Platform: "swarm", ProxyImage: "haproxy:3.2-alpine", TLSImage: "caddy:2.10-alpine",
+		Platform: SwarmPlatform, ProxyImage: "haproxy:3.2-alpine", TLSImage: "caddy:2.10-alpine",
 		Drain: 30 * time.Second, Patience: 10 * time.Minute, ExtraMachines: 2,
 	}
 }

@@ -16,8 +16,9 @@ import (
 
 // BackingOptions describes the image that a cloud's machines boot.
 type BackingOptions struct {
-	NoDocker bool
-	User     string // that the image has, with sudo but with no key; by default there is only root
+	Kubernetes bool
+	NoDocker   bool
+	User       string // that the image has, with sudo but with no key; by default there is only root
 }
 
 // Backing is a cloudtest.Backing with a host behind each machine. A machine admits nothing before Admit,
@@ -79,7 +80,7 @@ func (b *Backing) Boot(boot cloudtest.Boot) error {
 func (b *Backing) add(boot cloudtest.Boot) (*Host, error) {
 	b.lab.mu.Lock()
 	defer b.lab.mu.Unlock()
-	o := HostOptions{Name: boot.Machine, NoDocker: b.options.NoDocker, Network: "cloud " + boot.Network, User: b.options.User}
+	o := HostOptions{Name: boot.Machine, NoDocker: b.options.NoDocker, Kubernetes: b.options.Kubernetes, Network: "cloud " + boot.Network, User: b.options.User}
 	n, err := b.lab.network(o.Network)
 	if err != nil {
 		return nil, err

@@ -68,13 +68,9 @@ func (h *Host) start() (err error) {
 		return err
 	}
 	defer console.Close()
-	layers := h.lab.parts.base + "/root"
-	if h.docker {
-		layers = h.lab.parts.docker + "/root:" + layers
-	}
 	gateway := h.prefix.Masked().Addr().Next()
 	cmd := h.inGroups("unshare", "--cgroup", "sh", "-euc", source("scripts/boot.sh"))
-	cmd.Env = append(cmd.Env, "INIT="+source("scripts/init.sh"), "NAME="+h.Name, "FOLDER="+h.folder, "LAYERS="+layers,
+	cmd.Env = append(cmd.Env, "INIT="+source("scripts/init.sh"), "NAME="+h.Name, "FOLDER="+h.folder, "LAYERS="+h.layers,
 		"SHARED="+h.lab.Shared, "ADDRESS="+h.prefix.String(), "GATEWAY="+gateway.String(), "LOGIN="+h.User, "KEY="+h.authorize,
 		"CERTIFICATE="+filepath.Join(os.Getenv(runVariable), "lab.pem"))
 	cmd.Stdout, cmd.Stderr = console, console
@@ -135,8 +131,9 @@ func (h *Host) unlink() { _ = shell(`ip -netns "$1" link delete "$2"`, h.network
 
 func (h *Host) console() string { return h.folder + "/dev/console" }
 
-// lastWords is the end of the console and of the engine's log.
+// lastWords is the end of the console and of the engine's or the kubelet's log.
 func (h *Host) lastWords() string {
-	words, _ := output(exec.Command("sh", "-c", `tail -qn 8 "$@" | cut -c -240`, "sh", h.console(), h.folder+"/root/var/log/docker.log"))
+	logs := h.folder + "/root/var/log/"
+	words, _ := output(exec.Command("sh", "-c", `tail -qn 8 "$@" | cut -c -240`, "sh", h.console(), logs+"docker.log", logs+"kubelet.log"))
 	return words
 }

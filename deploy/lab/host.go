@@ -29,7 +29,7 @@ type Host struct {
 	folder    string
 	network   *network
 	prefix    netip.Prefix // Private, with the length of its subnet
-	docker    bool         // installed from the start
+	layers    string       // of its root, with what is installed from the start
 	authorize string       // the key that may log in from the start
 
 	mu     sync.Mutex
@@ -65,7 +65,16 @@ func (l *Lab) server(o HostOptions) (*Host, error) {
 func (l *Lab) add(o HostOptions, n *network, prefix netip.Prefix) (*Host, error) {
 	h := &Host{
 		Name: o.Name, User: cmp.Or(o.User, "root"), Private: prefix.Addr(), Network: cmp.Or(o.Network, "flat"),
-		lab: l, id: serial.Add(1), network: n, prefix: prefix, docker: !o.NoDocker,
+		lab: l, id: serial.Add(1), network: n, prefix: prefix, layers: l.parts.base + "/root",
+	}
+	if o.Kubernetes {
+		parts, err := cachedKubernetes()
+		if err != nil {
+			return nil, err
+		}
+		h.layers = parts + "/root:" + h.layers
+	} else if !o.NoDocker {
+		h.layers = l.parts.docker + "/root:" + h.layers
 	}
 	h.folder = fmt.Sprint(l.folder, "/host", h.id)
 	l.hosts = append(l.hosts, h)

@@ -4,8 +4,10 @@ package lab
 
 import (
 	"cmp"
+	"compress/gzip"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/google/go-containerregistry/pkg/authn"
@@ -99,7 +101,7 @@ func (l *Lab) push(reference string, config v1.Config, layers ...string) string 
 	image, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{OS: "linux", Architecture: runtime.GOARCH, Config: config, RootFS: v1.RootFS{Type: "layers"}})
 	l.must(err)
 	for _, path := range append([]string{l.parts.images + "/busybox"}, layers...) {
-		layer, err := readLayer(path + ".tar.gz")
+		layer, err := readLayer(path)
 		l.must(err)
 		image, err = mutate.AppendLayers(image, layer)
 		l.must(err)
@@ -113,8 +115,14 @@ func (l *Lab) push(reference string, config v1.Config, layers ...string) string 
 // layerFiles remembers layers by their paths, since finding their digests takes a while.
 var layerFiles sync.Map
 
+// readLayer reads PATH.tar.gz, or a path that ends in .tar, which is served as it is to spare the hosts' time.
 func readLayer(path string) (v1.Layer, error) {
-	read, _ := layerFiles.LoadOrStore(path, sync.OnceValues(func() (v1.Layer, error) { return tarball.LayerFromFile(path) }))
+	if !strings.HasSuffix(path, ".tar") {
+		path += ".tar.gz"
+	}
+	read, _ := layerFiles.LoadOrStore(path, sync.OnceValues(func() (v1.Layer, error) {
+		return tarball.LayerFromFile(path, tarball.WithCompressionLevel(gzip.NoCompression))
+	}))
 	return read.(func() (v1.Layer, error))()
 }
 

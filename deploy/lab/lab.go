@@ -73,6 +73,8 @@ func New(t testing.TB) *Lab {
 type HostOptions struct {
 	Name     string // its hostname, SSH alias and Member ID; by default h1, h2, …
 	NoDocker bool   // `apt-get update; apt-get install docker.io; service docker start` adds it
+	// Kubernetes has containerd, kubeadm and kubelet installed in place of Docker. See PrepareKubernetes.
+	Kubernetes bool
 	// Network is empty for the flat network, where the public address is the private one. Hosts with another
 	// text share a network of their own, and everyone else reaches them only by public addresses, through NAT.
 	Network string

@@ -9,7 +9,7 @@ END
 hostname "$NAME"
 mount --make-rprivate /
 cd "$FOLDER"
-mkdir -p root work merged docker containerd
+mkdir -p root work merged docker containerd kubelet
 # Nothing need outlast the machine, so syncs are left out. An overlay mounted so is marked, and must be unmarked.
 rm -rf work/work/incompat
 mount -t overlay -o "volatile,lowerdir=$LAYERS,upperdir=$FOLDER/root,workdir=$FOLDER/work" overlay merged
@@ -18,6 +18,7 @@ cd merged
 attach() { mount --mkdir --bind "$1" "$2"; }
 attach ../docker var/lib/docker # an overlay cannot hold another's files
 attach ../containerd var/lib/containerd
+attach ../kubelet var/lib/kubelet
 attach "$SHARED" ".$SHARED"
 attach ../dev dev
 if [ ! -e dev/null ]; then

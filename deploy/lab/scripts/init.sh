@@ -5,6 +5,8 @@ configure() {
 	echo 'nameserver 198.18.0.2' >/etc/resolv.conf
 	echo 'deb [trusted=yes] http://198.18.0.2 ./' >/etc/apt/sources.list
 	mkdir -p /etc/ssl/certs
+	install -D -m 644 /dev/lab.pem /usr/local/share/ca-certificates/lab.crt
+	[ ! -e /etc/ssl/certs/ca-certificates.crt ] || cat /dev/lab.pem >>/etc/ssl/certs/ca-certificates.crt
 	mv /dev/lab.pem /etc/ssl/certs/
 	tr -d - </proc/sys/kernel/random/uuid >/etc/machine-id
 	# Without this line Docker's init script mounts more hierarchies, which the whole machine would get.
