@@ -18,6 +18,7 @@ import (
 	"consolas/deploy/image"
 	"consolas/deploy/platform"
 	"consolas/deploy/platform/docker"
+	"consolas/deploy/platform/kubernetes"
 	"consolas/deploy/platform/swarm"
 	"consolas/deploy/state"
 	"consolas/deploy/state/s3"
@@ -28,7 +29,7 @@ import (
 func drivers(cmd *cobra.Command, base string) deploy.Drivers {
 	return deploy.Drivers{
 		Clouds:    map[string]cloud.Opener{model.AWS: aws.Open, model.OpenStack: openstack.Open},
-		Platforms: map[string]func(platform.Setup) platform.Platform{"swarm": swarm.Open},
+		Platforms: map[string]func(platform.Setup) platform.Platform{model.SwarmPlatform: swarm.Open, model.KubernetesPlatform: kubernetes.Open},
 		Reach:     reach, Locate: locate, Images: findImages, Login: image.Login, Keys: host.PublicKeys, Cron: docker.CronTimes,
 		Hook: func(ctx context.Context, command, env []string) error {
 			hook := exec.CommandContext(ctx, command[0], command[1:]...)

@@ -16,17 +16,16 @@ import (
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
-	"k8s.io/apimachinery/pkg/util/validation"
 
+	"consolas/deploy/pod"
 	"consolas/deploy/view"
 	"consolas/model"
 )
 
-// Our labels. A pod also has one under namePrefix for each name that it is found by.
+// Our labels. A pod also has one under pod.NamePrefix for each name that it is found by.
 const (
 	appKey      = "consolas/app"
 	instanceKey = "consolas/instance"
-	namePrefix  = "name.consolas/"
 )
 
 // manifests is a Kubernetes export in the making.
@@ -72,7 +71,7 @@ func (k *manifests) selector(key, value string) map[string]string {
 }
 
 func (k *manifests) addWorkload(x *instance) {
-	pod := core.PodTemplateSpec{ObjectMeta: k.podLabels(x), Spec: k.pod(x)}
+	template := core.PodTemplateSpec{ObjectMeta: k.podLabels(x), Spec: k.pod(x)}
 	if !x.Job {
 		if x.Policy() != model.Always {
 			k.Warn(x, "Kubernetes always restarts what is not a job, not %q", x.Policy())
@@ -80,11 +79,11 @@ func (k *manifests) addWorkload(x *instance) {
 		// The machine has no room, and no free port, for a second copy during an update.
 		k.objects = append(k.objects, &apps.Deployment{TypeMeta: kind("apps/v1", "Deployment"), ObjectMeta: k.named(x.Label), Spec: apps.DeploymentSpec{
 			Replicas: new(int32(1)), Strategy: apps.DeploymentStrategy{Type: apps.RecreateDeploymentStrategyType},
-			Selector: &meta.LabelSelector{MatchLabels: k.selector(instanceKey, x.Label)}, Template: pod,
+			Selector: &meta.LabelSelector{MatchLabels: k.selector(instanceKey, x.Label)}, Template: template,
 		}})
 		return
 	}
-	job := batch.JobSpec{Template: pod}
+	job := batch.JobSpec{Template: template}
 	job.Template.Spec.RestartPolicy = core.RestartPolicyOnFailure
 	if x.Policy() == model.Never {
 		job.Template.Spec.RestartPolicy, job.BackoffLimit = core.RestartPolicyNever, new(int32(0))
@@ -101,10 +100,11 @@ func (k *manifests) addWorkload(x *instance) {
 func (k *manifests) podLabels(x *instance) meta.ObjectMeta {
 	m := meta.ObjectMeta{Labels: map[string]string{}, Annotations: map[string]string{}}
 	for _, key := range sortedKeys(x.Labels) {
-		switch value := x.Labels[key]; {
-		case len(validation.IsQualifiedName(key)) > 0 || strings.Contains(key, "consolas/"):
+		value := x.Labels[key]
+		switch keyFits, valueFits := pod.Label(key, value); {
+		case !keyFits:
 			k.Warn(x, "the label %q is left out, since that key is not valid or not free in Kubernetes", key)
-		case len(validation.IsValidLabelValue(value)) > 0:
+		case !valueFits:
 			m.Annotations[key] = value
 			k.Warn(x, "the label %q is an annotation, since no label in Kubernetes may have its value", key)
 		default:
@@ -113,7 +113,7 @@ func (k *manifests) podLabels(x *instance) meta.ObjectMeta {
 	}
 	maps.Copy(m.Labels, k.selector(instanceKey, x.Label))
 	for _, name := range x.Found {
-		m.Labels[namePrefix+name] = "true"
+		m.Labels[pod.NamePrefix+name] = "true"
 	}
 	return m
 }
@@ -127,7 +127,7 @@ func (k *manifests) addServices() {
 	for _, x := range k.Instances {
 		for _, name := range x.Found {
 			if shared[name] == nil {
-				shared[name] = k.addService(name, k.selector(namePrefix+name, "true"))
+				shared[name] = k.addService(name, k.selector(pod.NamePrefix+name, "true"))
 			}
 			for _, p := range x.Listens {
 				k.addServicePort(x, shared[name], p)
@@ -178,7 +178,7 @@ func servicePorts(p port) (all []core.ServicePort) {
 			target = intstr.FromString(portName(p, protocol))
 		}
 		all = append(all, core.ServicePort{
-			Name: fmt.Sprintf("%s-%d", protocol, p.Dialled), Protocol: kubeProtocol(protocol),
+			Name: fmt.Sprintf("%s-%d", protocol, p.Dialled), Protocol: pod.Protocol(protocol),
 			Port: int32(p.Dialled), TargetPort: target,
 		})
 	}
@@ -191,8 +191,6 @@ func portName(p port, protocol string) string {
 	return view.Digested(protocol, longestPort, p.Name)
 }
 
-func kubeProtocol(protocol string) core.Protocol { return core.Protocol(strings.ToUpper(protocol)) }
-
 // addEntrance adds what an exposed port needs beyond its pod's hostPort: a NodePort or an Ingress.
 // It is never a LoadBalancer, which the cloud would bill beyond the configuration's price.
 func (k *manifests) addEntrance(x *instance, p port) {
@@ -203,7 +201,7 @@ func (k *manifests) addEntrance(x *instance, p port) {
 		return
 	}
 	name := k.Hosts.Take(key, view.Label(x.Type+"-"+p.Name, view.LongestLabel))
-	s := k.addService(name, k.selector(namePrefix+k.Shared(x.Type), "true"))
+	s := k.addService(name, k.selector(pod.NamePrefix+k.Shared(x.Type), "true"))
 	s.Spec.ClusterIP, s.Spec.Ports = "", servicePorts(p)
 	if byNode {
 		s.Spec.Type = core.ServiceTypeNodePort

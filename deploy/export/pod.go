@@ -6,32 +6,32 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	core "k8s.io/api/core/v1"
 	quantity "k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"consolas/deploy/pod"
 	"consolas/deploy/view"
+	"consolas/deploy/work"
 	"consolas/model"
 )
 
 func (k *manifests) pod(x *instance) core.PodSpec {
 	// Service links would set variables such as REDIS_PORT, which many images read as their own.
-	pod := core.PodSpec{NodeSelector: map[string]string{k.machineKey(): x.On.Label}, EnableServiceLinks: new(false)}
+	spec := core.PodSpec{NodeSelector: map[string]string{k.machineKey(): x.On.Label}, EnableServiceLinks: new(false)}
 	if x.HostNetwork {
-		pod.HostNetwork, pod.DNSPolicy = true, core.DNSClusterFirstWithHostNet
+		spec.HostNetwork, spec.DNSPolicy = true, core.DNSClusterFirstWithHostNet
 	} else {
-		pod.Hostname = x.Label
+		spec.Hostname = x.Label
 	}
 	for _, c := range x.Programs {
 		made := k.container(x, c)
 		for _, m := range k.mounts[c] {
 			volume, mounted := k.volume(x, m)
 			made.VolumeMounts = append(made.VolumeMounts, mounted)
-			if !slices.ContainsFunc(pod.Volumes, func(has core.Volume) bool { return has.Name == volume.Name }) {
-				pod.Volumes = append(pod.Volumes, volume)
+			if !slices.ContainsFunc(spec.Volumes, func(has core.Volume) bool { return has.Name == volume.Name }) {
+				spec.Volumes = append(spec.Volumes, volume)
 			}
 		}
 		if c.IsSidecar() {
@@ -39,28 +39,18 @@ func (k *manifests) pod(x *instance) core.PodSpec {
 		}
 		if c.IsMain() {
 			made.Ports = containerPorts(x)
-			pod.Containers = append(pod.Containers, made)
+			spec.Containers = append(spec.Containers, made)
 		} else {
-			pod.InitContainers = append(pod.InitContainers, made)
+			spec.InitContainers = append(spec.InitContainers, made)
 		}
 	}
-	return pod
+	return spec
 }
-
-// unexpanded keeps Kubernetes from reading $(NAME) and $$ in a text, also where a reference follows it.
-func unexpanded(s string) string {
-	if strings.Contains(s, "$(") || strings.Contains(s, "$$") || strings.HasSuffix(s, "$") {
-		return doubled(s)
-	}
-	return s
-}
-
-func expanded(name string) string { return "$(" + name + ")" }
 
 func (k *manifests) container(x *instance, c *container) core.Container {
 	made := core.Container{
 		Name: c.Label, Image: c.Image, WorkingDir: c.Workdir,
-		Command: words(c, c.Command, unexpanded, expanded), Args: words(c, c.Args, unexpanded, expanded),
+		Command: words(c, c.Command, pod.Plain, pod.Reference), Args: words(c, c.Args, pod.Plain, pod.Reference),
 		Resources:       core.ResourceRequirements{Requests: resourceList(c.Reserved), Limits: resourceList(c.Most)},
 		SecurityContext: k.security(x, c), ReadinessProbe: k.probe(x, c),
 	}
@@ -75,7 +65,7 @@ func (k *manifests) container(x *instance, c *container) core.Container {
 		made.Resources.Limits[core.ResourceName(name)] = *quantity.NewQuantity(gpus, quantity.DecimalSI)
 	}
 	for _, name := range sortedKeys(c.Env) {
-		made.Env = append(made.Env, core.EnvVar{Name: name, Value: unexpanded(c.Env[name])})
+		made.Env = append(made.Env, core.EnvVar{Name: name, Value: pod.Plain(c.Env[name])})
 	}
 	for _, name := range sortedKeys(c.Secrets) {
 		secret, key := k.secret(x, c.Secrets[name], "variable")
@@ -105,7 +95,7 @@ func resourceList(s sizes) core.ResourceList {
 func containerPorts(x *instance) (all []core.ContainerPort) {
 	for _, p := range x.Listens {
 		for _, protocol := range p.Protocols {
-			one := core.ContainerPort{ContainerPort: int32(p.Target), Protocol: kubeProtocol(protocol)}
+			one := core.ContainerPort{ContainerPort: int32(p.Target), Protocol: pod.Protocol(protocol)}
 			if p.Varies {
 				one.Name = portName(p, protocol)
 			}
@@ -126,7 +116,6 @@ func containerPorts(x *instance) (all []core.ContainerPort) {
 }
 
 func (k *manifests) security(x *instance, c *container) *core.SecurityContext {
-	var s core.SecurityContext
 	id := func(name string) *int64 {
 		number, err := strconv.ParseInt(name, 10, 32)
 		if name == "" {
@@ -137,26 +126,8 @@ func (k *manifests) security(x *instance, c *container) *core.SecurityContext {
 		return &number
 	}
 	user, group, _ := strings.Cut(c.User, ":")
-	s.RunAsUser, s.RunAsGroup = id(user), id(group)
-	if c.Privileged {
-		s.Privileged = new(true)
-	}
-	if c.ReadOnly {
-		s.ReadOnlyRootFilesystem = new(true)
-	}
-	capabilities := func(names []string) (all []core.Capability) {
-		for _, name := range names {
-			all = append(all, core.Capability(strings.TrimPrefix(strings.ToUpper(name), "CAP_")))
-		}
-		return all
-	}
-	if len(c.AddCaps)+len(c.DropCaps) > 0 {
-		s.Capabilities = &core.Capabilities{Add: capabilities(c.AddCaps), Drop: capabilities(c.DropCaps)}
-	}
-	if s == (core.SecurityContext{}) {
-		return nil
-	}
-	return &s
+	rights := &work.Container{Privileged: c.Privileged, ReadOnly: c.ReadOnly, AddCaps: c.AddCaps, DropCaps: c.DropCaps}
+	return pod.Security(rights, id(user), id(group))
 }
 
 // probe is a readiness probe: a failure holds traffic back but kills nothing, so it needs no grace.
@@ -168,20 +139,15 @@ func (k *manifests) probe(x *instance, c *container) *core.Probe {
 		k.Warn(x, "Kubernetes does not check the health of the init container %q", c.Name)
 		return nil
 	}
-	seconds := func(d time.Duration) int32 { return int32((d + time.Second - 1) / time.Second) }
-	probe := &core.Probe{PeriodSeconds: seconds(h.Interval), TimeoutSeconds: seconds(h.Timeout), FailureThreshold: int32(h.Retries)}
-	switch {
-	case h.Port == "":
-		probe.Exec = &core.ExecAction{Command: words(c, h.Command, unexpanded, func(name string) string {
-			k.Warn(x, "Kubernetes puts no secret into the words of a health check; have a shell read %q there", name)
-			return expanded(name)
-		})}
-	case h.Path == "":
-		probe.TCPSocket = &core.TCPSocketAction{Port: intstr.FromInt(x.Port(h.Port).Target)}
-	default:
-		probe.HTTPGet = &core.HTTPGetAction{Port: intstr.FromInt(x.Port(h.Port).Target), Path: h.Path, Scheme: core.URIScheme(strings.ToUpper(scheme(h)))}
+	check := &work.Health{Path: h.Path, TLS: h.TLS, Interval: h.Interval, Timeout: h.Timeout, Retries: h.Retries}
+	if h.Port != "" {
+		check.Port = x.Port(h.Port).Target
+		return pod.Probe(check, nil)
 	}
-	return probe
+	return pod.Probe(check, words(c, h.Command, pod.Plain, func(name string) string {
+		k.Warn(x, "Kubernetes puts no secret into the words of a health check; have a shell read %q there", name)
+		return pod.Reference(name)
+	}))
 }
 
 // existing gives the name of an object that the cluster has to have, and says so.

@@ -9,6 +9,7 @@ import (
 	"context"
 	"io"
 	"net/netip"
+	"time"
 
 	"consolas/deploy/host"
 	"consolas/deploy/work"
@@ -50,6 +51,15 @@ type Platform interface {
 	// Observe looks at one member and changes nothing. One that lacks the platform is not Joined.
 	Observe(ctx context.Context, machine string) (work.Node, error)
 	Close() error
+}
+
+// Accessible is a platform with an API of its own, which every member offers to Deploy.Operators.
+type Accessible interface {
+	// AccessPort is the API's TCP port.
+	AccessPort() int
+	// Access gives a file with which a user administers the cluster for some time, by way of a member's
+	// address or a name that leads to one.
+	Access(ctx context.Context, server, user string, life time.Duration) ([]byte, error)
 }
 
 // Cluster keeps the membership.

@@ -44,8 +44,12 @@ func Target(p *model.Problem, c *model.Config, o Options) (*work.Target, []Note)
 		ids: map[*view.Machine]string{}, digests: map[string]string{}, volumes: map[string]placement{},
 		held: map[socket]*view.Instance{}, gates: map[string]int{},
 	}
-	r.Complete(view.Naming{Live: true})
+	kubernetes := p.Spec.Deploy.Platform == model.KubernetesPlatform
+	r.Complete(view.Naming{Live: true, OnlyLabels: kubernetes})
 	r.addMachines()
+	if kubernetes && r.Local {
+		r.Note(Note{Refusal: true, Message: "Kubernetes runs on own servers and rented machines, not on the local engine; offer some, or take the platform's line away"})
+	}
 	r.storeHook()
 	for _, x := range r.Instances {
 		r.target.Units = append(r.target.Units, r.unit(x))

@@ -1,0 +1,277 @@
+package kubernetes
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+
+	core "k8s.io/api/core/v1"
+	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"consolas/deploy/platform/wait"
+	"consolas/deploy/system"
+)
+
+// Leave implements platform.Cluster. If no machine stays, the cluster ends, and nothing is drained.
+func (p *Platform) Leave(ctx context.Context, machine string, staying []string) error {
+	p.mu.Lock()
+	p.leaving[machine] = true
+	p.mu.Unlock()
+	defer func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		delete(p.leaving, machine)
+	}()
+	if err := p.leave(ctx, machine, staying); err != nil {
+		return fmt.Errorf("take %s out of the cluster: %w", machine, err)
+	}
+	return nil
+}
+
+func (p *Platform) leave(ctx context.Context, machine string, staying []string) error {
+	all, err := p.crew(ctx)
+	if err != nil {
+		return err
+	}
+	m, reached := p.member(machine)
+	if !reached {
+		return p.forgetLost(ctx, machine, len(staying) == 0)
+	}
+	s := p.cached(m)
+	if s.Deployment != p.id {
+		return nil
+	}
+	ending := len(staying) == 0 || len(all.with(manager)) == 0
+	switch {
+	case !ending:
+		err = p.withdraw(ctx, s, staying)
+	case s.Role == manager:
+		err = p.awaitEmpty(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	if _, err := p.note(ctx, s.Member, func(l *place) { l.Joined, l.Role, l.Cluster = false, "", "" }); err != nil {
+		return err
+	}
+	if _, err := kubeadm(ctx, s.Host, "ending its pods", `! has kubeadm || reset`, ""); err != nil {
+		return err
+	}
+	if !ending {
+		if err := p.forget(ctx, machine); err != nil {
+			return err
+		}
+	}
+	if err := p.ties.With(ctx, func() error { return p.clear(ctx, s) }); err != nil || ending {
+		return err
+	}
+	return p.tie(ctx, "")
+}
+
+// withdraw moves a node's pods and its part in the control plane to others.
+func (p *Platform) withdraw(ctx context.Context, s *sight, staying []string) error {
+	if s.Role == manager && len(p.heirs(ctx, s.ID, staying)) == 0 {
+		return errors.New("it is the cluster's last node, and all in the cluster would go with it: allow one more machine with extra_machines")
+	}
+	if err := p.drain(ctx, nodeName(s.ID)); err != nil {
+		return err
+	}
+	return p.roles.With(ctx, func() error {
+		if s = p.cached(p.entry(s.Member)); s.Role != manager && s.Role != between {
+			return nil
+		}
+		heirs := p.heirs(ctx, s.ID, staying)
+		if len(heirs) == 0 {
+			return errors.New("no other node is left to manage the cluster")
+		}
+		if err := p.appoint(ctx, heirs, min(len(heirs), managersFor(len(staying))), len(heirs)); err != nil {
+			return err
+		}
+		if s = p.cached(p.entry(s.Member)); s.Role == "" {
+			return nil
+		}
+		return p.demote(ctx, s)
+	})
+}
+
+// heirs lists the nodes that may manage in a machine's place: those that stay or, until one of them has joined, any others.
+// Managers that leave later count too, unless enough stay, so that none is replaced twice.
+func (p *Platform) heirs(ctx context.Context, machine string, staying []string) []string {
+	all, _ := p.crew(ctx) // one that does not answer is no heir
+	others := all.joined().where(func(s *sight) bool { return s.ID != machine })
+	stay := others.where(func(s *sight) bool { return slices.Contains(staying, s.ID) })
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(stay) == 0 {
+		return others.where(func(s *sight) bool { return !p.leaving[s.ID] || s.Role == manager }).ids()
+	}
+	heirs := stay.ids()
+	for _, s := range others.with(manager) {
+		if !slices.Contains(heirs, s.ID) && len(heirs) < managersFor(len(staying)) {
+			heirs = append(heirs, s.ID)
+		}
+	}
+	return heirs
+}
+
+// awaitEmpty keeps a manager of a cluster that ends until the other nodes' copies have been stopped in good order.
+func (p *Platform) awaitEmpty(ctx context.Context) error {
+	return wait.For(ctx, p.patience(), "the other nodes to be emptied", func(ctx context.Context) error {
+		all, _ := p.crew(ctx) // its caller has seen them
+		p.mu.Lock()
+		busy := all.joined().where(func(s *sight) bool { return !p.leaving[s.ID] })
+		p.mu.Unlock()
+		if len(busy) == 0 {
+			return nil
+		}
+		found, err := p.workloads(ctx, kindLabel+"="+copyKind)
+		if headless(err) {
+			return nil
+		}
+		for _, s := range busy {
+			if slices.ContainsFunc(found, func(w workload) bool { return w.Labels[machineLabel] == nodeName(s.ID) }) {
+				return fmt.Errorf("%s still has copies", s.ID)
+			}
+		}
+		return err
+	})
+}
+
+// clear undoes the rest of a join. The caller has the turn for ties, so that nobody ties the machine again.
+func (p *Platform) clear(ctx context.Context, s *sight) error {
+	if err := system.OffBoot(ctx, s.Host, p.bootName()); err != nil {
+		return err
+	}
+	if _, err := kubeadm(ctx, s.Host, "clearing it", source("clear.sh"), "", p.folder(s.Member)); err != nil {
+		return err
+	}
+	err := errors.Join(system.Release(ctx, s.Host, p.id), system.Tie(ctx, s.Host, p.id, system.Mesh{}), system.Note(ctx, s.Host, tieNote, ""))
+	if err == nil {
+		_, err = p.note(ctx, s.Member, func(l *place) { *l = place{} })
+	}
+	return err
+}
+
+// forgetLost has the others go on without a machine that will not come back.
+func (p *Platform) forgetLost(ctx context.Context, machine string, ending bool) error {
+	return p.roles.With(ctx, func() error {
+		all, err := p.crew(ctx)
+		if err != nil || len(all.with(manager)) == 0 || ending && all.stranded() {
+			return err
+		}
+		if all.stranded() {
+			err = p.rescue(ctx, all)
+		}
+		if err == nil {
+			err = p.tie(ctx, "")
+		}
+		if err == nil {
+			err = p.expel(ctx)
+		}
+		if err == nil {
+			err = p.forget(ctx, machine)
+		}
+		if all, _ = p.crew(ctx); ending && all.stranded() {
+			return nil // the managers have left meanwhile
+		}
+		return err
+	})
+}
+
+// forget deletes a node whose pods have ended, with all that the deployment had there.
+func (p *Platform) forget(ctx context.Context, machine string) error {
+	name := nodeName(machine)
+	for _, collection := range []string{replicaSets, jobs, cronJobs, secrets, services} {
+		if err := p.delete(ctx, p.selecting(collection, machineLabel+"="+name)); err != nil {
+			return err
+		}
+	}
+	if err := errors.Join(p.delete(ctx, nodes+"/"+name), p.pruneNames(ctx)); err != nil {
+		return err
+	}
+	left, err := p.podsOn(ctx, name)
+	return cmp.Or(err, wait.Each(left, func(pod core.Pod) error { return p.kill(ctx, pathOf(&pod), 0) }))
+}
+
+func (p *Platform) podsOn(ctx context.Context, node string) ([]core.Pod, error) {
+	return list[core.Pod](ctx, p, "/api/v1/pods?fieldSelector="+url.QueryEscape("spec.nodeName="+node))
+}
+
+func pathOf(pod *core.Pod) string { return "/api/v1/namespaces/" + pod.Namespace + "/pods/" + pod.Name }
+
+// cordon closes a node to new pods, or opens it.
+func (p *Platform) cordon(ctx context.Context, node string, closed bool) error {
+	mark := "null"
+	if closed {
+		mark = `"true"`
+	}
+	return p.patch(ctx, nodes+"/"+node, fmt.Sprintf(`{"metadata":{"labels":{%q:%s}},"spec":{"unschedulable":%t}}`, drainingLabel, mark, closed))
+}
+
+// drain evicts the pods that are not the deployment's. None is touched until the budgets would let each go. If that fails, the
+// node is opened again, unless someone else had closed it.
+func (p *Platform) drain(ctx context.Context, name string) error {
+	node, err := get[core.Node](ctx, p, nodes+"/"+name)
+	if err != nil {
+		return unless(http.StatusNotFound, err)
+	}
+	ours := !node.Spec.Unschedulable || node.Labels[drainingLabel] != ""
+	if ours {
+		err = p.cordon(ctx, name, true)
+	}
+	if err == nil {
+		err = p.evictAll(ctx, name, true)
+	}
+	if err == nil {
+		err = p.evictAll(ctx, name, false)
+	}
+	if err != nil && ours {
+		err = errors.Join(err, p.cordon(context.WithoutCancel(ctx), name, false))
+	}
+	if err != nil {
+		return fmt.Errorf("it cannot be drained, and stays in the cluster: %w", err)
+	}
+	return nil
+}
+
+func (p *Platform) evictAll(ctx context.Context, node string, trial bool) error {
+	return wait.For(ctx, p.setup.Deploy.Patience, "its pods to go", func(ctx context.Context) error {
+		all, err := p.podsOn(ctx, node)
+		return cmp.Or(err, wait.Each(all, func(pod core.Pod) error {
+			owner, name := meta.GetControllerOf(&pod), pod.Namespace+"/"+pod.Name
+			switch {
+			case pod.Labels[idLabel] == p.id, ended(&pod), owner != nil && (owner.Kind == "DaemonSet" || owner.Kind == "Node"):
+				return nil
+			case pod.DeletionTimestamp != nil:
+			case owner == nil:
+				return wait.Final(fmt.Errorf("nothing would start the pod %s elsewhere: delete it", name))
+			default:
+				if err := p.evict(ctx, &pod, trial); err != nil {
+					return fmt.Errorf("the pod %s: %w", name, err)
+				}
+			}
+			if trial {
+				return nil
+			}
+			return fmt.Errorf("the pod %s has not ended", name)
+		}))
+	})
+}
+
+func ended(pod *core.Pod) bool {
+	return pod.Status.Phase == core.PodSucceeded || pod.Status.Phase == core.PodFailed
+}
+
+// evict deletes a pod if its disruption budget allows that. A trial only asks.
+func (p *Platform) evict(ctx context.Context, pod *core.Pod, trial bool) error {
+	path := pathOf(pod) + "/eviction"
+	if trial {
+		path += "?dryRun=All"
+	}
+	body := fmt.Appendf(nil, `{"apiVersion":"policy/v1","kind":"Eviction","metadata":{"name":%q}}`, pod.Name)
+	return unless(http.StatusNotFound, p.send(ctx, request{method: http.MethodPost, path: path, body: body}))
+}
