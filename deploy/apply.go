@@ -47,7 +47,7 @@ type run struct {
 
 	// The sight's lock guards these.
 	prepared map[string]bool   // the districts whose firewalls follow the members
-	zones    map[string]string // for each machine that this apply rents: the zone that it must be in, if any
+	zones    map[string]string // for each rented machine that is yet to be used: the zone that it must be in, if any
 	loose    map[string]bool   // the volumes whose disks a move has left on no machine
 	pointed  netip.Addr        // the lasting address, once a step has led it to the entry
 
@@ -169,6 +169,9 @@ func (d *Deployment) newRun(s *sight, p *plan.Plan, tell func(plan.Event)) *run 
 	for i := range s.world.Machines {
 		m := &s.world.Machines[i]
 		r.machines[m.ID], r.lost[m.ID] = &m.Machine, m.Lost
+		if m.Up && m.District() != "" && !m.Joined && d.neverUsed(m.ID) {
+			r.zones[m.ID] = m.Zone
+		}
 	}
 	for i := range p.Target.Machines {
 		r.staying = append(r.staying, p.Target.Machines[i].ID)
@@ -185,6 +188,17 @@ func (d *Deployment) newRun(s *sight, p *plan.Plan, tell func(plan.Event)) *run 
 	}
 	r.routes = newRoutes(s, p)
 	return r
+}
+
+// neverUsed reports whether an unfinished apply has rented the machine, and put no data there.
+func (d *Deployment) neverUsed(id string) bool {
+	for _, home := range d.state.Homes {
+		if home.Machine == id {
+			return false
+		}
+	}
+	m := d.member(id)
+	return m != nil && m.Stage == state.Joining && !d.appliedIDs()[id]
 }
 
 // begin writes down the intent, and what was observed that the state did not know.

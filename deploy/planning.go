@@ -147,16 +147,21 @@ func (d *Deployment) bind(t *work.Target, s *sight, renew []string) {
 		usable[s.world.Machines[i].ID] = !s.world.Machines[i].Lost && !slices.Contains(renew, s.world.Machines[i].ID)
 	}
 	// Later members come first: they were rented to take the earlier ones' places.
-	named, alike := map[string]string{}, map[string][]string{}
+	named, alike, applied := map[string]string{}, map[string][]string{}, d.appliedIDs()
 	for _, m := range d.state.Members {
 		if m.District() != "" && usable[m.ID] && m.Stage != state.Leaving {
 			named[m.Name+kind(&m.Machine)] = m.ID
-			if d.state.Applied == nil || !slices.ContainsFunc(d.state.Applied.Machines, func(a work.Machine) bool { return a.ID == m.ID }) {
+			if d.state.Pending != nil && !applied[m.ID] {
 				alike[kind(&m.Machine)] = append(alike[kind(&m.Machine)], m.ID)
 			}
 		}
 	}
-	ids, taken := map[string]string{}, map[string]bool{}
+	ids, taken, zoned := map[string]string{}, map[string]bool{}, map[string]bool{}
+	for i := range t.Units {
+		for _, v := range t.Units[i].Volumes {
+			zoned[t.Units[i].Machine] = zoned[t.Units[i].Machine] || d.state.Homes[v.Name].Disk != ""
+		}
+	}
 	for i := range t.Machines {
 		if id := named[t.Machines[i].Name+kind(&t.Machines[i])]; id != "" {
 			ids[t.Machines[i].ID], taken[id] = id, true
@@ -167,11 +172,14 @@ func (d *Deployment) bind(t *work.Target, s *sight, renew []string) {
 		if m.District() == "" {
 			ids[m.ID] = m.ID
 		} else if ids[m.ID] == "" {
-			// One that an unfinished apply rented under another name serves as well as a new one.
-			left := slices.DeleteFunc(alike[kind(m)], func(id string) bool { return taken[id] })
+			// One that an unfinished apply rented under another name serves as well as a new one, unless a disk decides the zone.
+			left := alike[kind(m)]
+			for len(left) > 0 && taken[left[0]] {
+				left = left[1:]
+			}
 			const longest = 24
 			ids[m.ID] = fmt.Sprintf("%s-r%d", view.Lasting(m.Name, longest), d.state.Serial+1)
-			if alike[kind(m)] = left; len(left) > 0 {
+			if alike[kind(m)] = left; len(left) > 0 && !zoned[m.ID] {
 				ids[m.ID], taken[left[0]] = left[0], true
 			}
 		}
@@ -180,6 +188,15 @@ func (d *Deployment) bind(t *work.Target, s *sight, renew []string) {
 	for i := range t.Units {
 		t.Units[i].Machine = ids[t.Units[i].Machine]
 	}
+}
+
+// appliedIDs gives the machines of the last apply that ended well.
+func (d *Deployment) appliedIDs() map[string]bool {
+	ids := map[string]bool{}
+	for i := 0; d.state.Applied != nil && i < len(d.state.Applied.Machines); i++ {
+		ids[d.state.Applied.Machines[i].ID] = true
+	}
+	return ids
 }
 
 func machineOf(spec *model.Spec, o *model.Offer) work.Machine {

@@ -260,7 +260,7 @@ func (l *life) crash() {
 		for i := range l.places {
 			l.places[i] = slices.DeleteFunc(slices.Clone(l.places[i]), func(offer string) bool { return offer == m.Offer })
 		}
-		l.spec = &model.Spec{Resources: l.spec.Resources, Offers: slices.Clone(l.spec.Offers)}
+		l.spec = &model.Spec{Resources: l.spec.Resources, Deploy: l.spec.Deploy, Offers: slices.Clone(l.spec.Offers)}
 		l.offer(m.Offer).Stock = 0
 	}
 	l.tell("CRASH of %s", m.ID)

@@ -37,11 +37,19 @@ func (r *run) rollBack(ctx context.Context) error {
 		if err := r.revive(ctx, c, others); err != nil {
 			failures = append(failures, fmt.Errorf("%q is down: cannot start its old copy again: %w", c.Instance, err))
 		} else {
-			moved = append(moved, c.Names...)
+			moved = append(moved, r.movedNames(c)...)
 			r.notef("The old copy of %q serves again.", c.Instance)
 		}
 	}
 	return errors.Join(append(failures, r.remind(ctx, moved))...)
+}
+
+// movedNames gives the names of a copy that was started again, if it has another address than before.
+func (r *run) movedNames(before work.Copy) []string {
+	if now, _ := r.routes.get(before.ID); now.Address == before.Address {
+		return nil
+	}
+	return before.Names
 }
 
 // remind restarts the copies that follow some names, then those that follow them, and so on.
@@ -57,7 +65,7 @@ func (r *run) remind(ctx context.Context, names []string) error {
 			if err == nil {
 				err = r.restart(ctx, c, nil)
 			}
-			if names = append(names, c.Names...); err != nil {
+			if names = append(names, r.movedNames(c)...); err != nil {
 				return fmt.Errorf("cannot restart %q, which follows an address that has changed: %w", c.Instance, err)
 			}
 		}

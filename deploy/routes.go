@@ -115,10 +115,11 @@ func (r *routes) toSteer(p *plan.Plan) map[string]bool {
 	for i := range p.Target.Units {
 		units[p.Target.Units[i].Instance] = &p.Target.Units[i]
 	}
-	healthy, coming, changing := map[string]int{}, map[string]int{}, map[string]bool{}
+	healthy, bearers, changing := map[string]bool{}, map[string]int{}, map[string]bool{}
 	for _, c := range r.copies {
-		for i := 0; c.Phase == work.Healthy && i < len(c.Names); i++ {
-			healthy[c.Names[i]]++
+		for i := 0; c.Runs() && i < len(c.Names); i++ {
+			healthy[c.Names[i]] = healthy[c.Names[i]] || c.Phase == work.Healthy
+			bearers[c.Names[i]]++
 		}
 	}
 	stopped := map[string]bool{}
@@ -127,7 +128,7 @@ func (r *routes) toSteer(p *plan.Plan) map[string]bool {
 		case s.Do == plan.Start && !units[s.Instance].Job:
 			for _, name := range units[s.Instance].Names {
 				if changing[name] = true; !stopped[s.Instance] {
-					coming[name]++
+					bearers[name]++
 				}
 			}
 		case s.Do != plan.Start && c != nil && c.Runs():
@@ -137,7 +138,7 @@ func (r *routes) toSteer(p *plan.Plan) map[string]bool {
 			}
 		}
 	}
-	maps.DeleteFunc(changing, func(name string, _ bool) bool { return healthy[name] == 0 || healthy[name]+coming[name] < 2 })
+	maps.DeleteFunc(changing, func(name string, _ bool) bool { return !healthy[name] || bearers[name] < 2 })
 	return changing
 }
 

@@ -55,11 +55,20 @@ func (p *planner) tryStart(t *task) {
 	}
 	after = append(after, p.moveData(t, after)...)
 	if !placed {
-		after = append(after, t.on.take(t.Needs, t.Ports)...)
+		after = append(after, p.occupy(t.on, t)...)
 	}
 	t.start = p.add(Step{Do: Start, Instance: t.Instance, Machine: t.on.ID, Copy: t.id, Followed: t.followed, Reason: t.reason}, after...)
 	p.isUp(t, t.start)
 	p.settleAll(t.Volumes)
+}
+
+// occupy takes room for the task, and returns the steps that make it.
+func (p *planner) occupy(m *machine, t *task) []int {
+	const few = 8
+	if m.take(t.Needs, t.Ports); len(m.spent) > few {
+		m.spent = []int{p.gather(m.spent)}
+	}
+	return m.spent
 }
 
 func whyFirst(t *task, o *old) string {

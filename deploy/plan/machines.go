@@ -8,6 +8,7 @@ import (
 type machine struct {
 	*Machine
 	room
+	kind     string
 	wanted   bool // by the target
 	stays    bool // wanted, or still takes public traffic
 	forwards bool // it is a former entry that clients may still use
@@ -35,8 +36,9 @@ type district struct {
 type fleet struct {
 	toRent  []*machine
 	leaving []*machine
+	toEmpty []*machine // those of leaving that may still make way for others
 	slots   []int      // for each machine that may still be rented: the step that makes way for it, or none
-	roomy   []*machine // that may have room, those that made some last at the end
+	roomy   []*machine // one entry for each time that a machine has got room
 	blocked []*machine
 	owed    int   // machines beyond the limit, whose going makes way for none
 	overdue []int // the steps that give those back
@@ -47,8 +49,12 @@ type fleet struct {
 	anchor   int  // after this step
 }
 
+func newMachine(seen *Machine) *machine {
+	return &machine{Machine: seen, room: newRoom(&seen.Machine), kind: kindOf(&seen.Machine), joined: none, portsFree: none, usable: seen.Joined}
+}
+
 func (p *planner) addMachine(seen *Machine) *machine {
-	m := &machine{Machine: seen, room: newRoom(&seen.Machine), joined: none, portsFree: none, usable: seen.Joined}
+	m := newMachine(seen)
 	p.machines, p.byID[m.ID], p.roomy = append(p.machines, m), m, append(p.roomy, m)
 	return m
 }
@@ -67,7 +73,7 @@ func (p *planner) listMachines() {
 		if m == nil {
 			m = p.addMachine(&Machine{Machine: want})
 		}
-		m.Machine.Machine, m.room, m.wanted, m.stays = want, newRoom(&want), true, true
+		m.Machine.Machine, m.room, m.kind, m.wanted, m.stays = want, newRoom(&want), kindOf(&want), true, true
 		if m.Lost {
 			p.refuse("the configuration needs %q, which is lost", m.ID)
 		}
@@ -106,7 +112,7 @@ func (p *planner) begin() {
 		case m.stays && (m.Member || m.District() == ""):
 			p.bringUp(m, "the configuration has it")
 		case m.Member:
-			p.leaving = append(p.leaving, m)
+			p.leaving, p.toEmpty = append(p.leaving, m), append(p.toEmpty, m)
 			p.wake(func() { p.tryLeave(m) })
 		}
 	}

@@ -44,6 +44,11 @@ type planner struct {
 	final      map[string]string // instance to its copy at the end
 	rolling    map[string]*task  // by component: the last task whose old copy went first
 
+	waiting   []*task // that may still wait for providers
+	effort    int     // that searches for relief may still spend
+	vacancies map[string]*vacancies
+	offered   []*machine // what Spares has said, or nil
+
 	names
 	fleet
 	traffic
@@ -55,7 +60,7 @@ type planner struct {
 func Make(w *World, r Request) (*Plan, error) {
 	p := &planner{
 		Request: r, world: w, byID: map[string]*machine{}, districts: map[string]*district{}, data: map[string]*datum{},
-		names: newNames(r.Target), final: map[string]string{}, rolling: map[string]*task{},
+		names: newNames(r.Target), final: map[string]string{}, rolling: map[string]*task{}, vacancies: map[string]*vacancies{},
 		plan: &Plan{Format: Format, Deployment: r.Deployment, Serial: r.Serial, World: w.Digest(), Consent: r.Consent, Target: r.Target, Steps: []Step{}},
 	}
 	p.listMachines()

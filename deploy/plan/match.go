@@ -104,7 +104,7 @@ func (p *planner) findCurrent(copies map[string][]*work.Copy) (current map[strin
 		u := &p.Target.Units[i]
 		p.final[u.Instance] = p.name(u.Label)
 		for _, c := range copies[u.Instance] {
-			if best := current[u.Instance]; c.Machine == u.Machine && len(changed(c.Prints, u.Prints)) == 0 && (best == nil || newer(c, best)) {
+			if best := current[u.Instance]; p.isCurrent(c, u) && (best == nil || newer(c, best)) {
 				current[u.Instance], p.final[u.Instance] = c, c.ID
 			}
 		}
@@ -138,6 +138,14 @@ func (p *planner) findCurrent(copies map[string][]*work.Copy) (current map[strin
 		}
 	}
 	return current, followed
+}
+
+func (p *planner) isCurrent(c *work.Copy, u *work.Unit) bool {
+	// A job that is done would hold on to a place that its data has left.
+	left := c.Phase == work.Done && slices.ContainsFunc(c.Volumes, func(v work.Volume) bool {
+		return p.data[v.Name] != nil && p.data[v.Name].Machine != c.Machine
+	})
+	return c.Machine == u.Machine && !left && len(changed(c.Prints, u.Prints)) == 0
 }
 
 // printsOf sums the final copies of some instances, and the addresses of those that run already.

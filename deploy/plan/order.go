@@ -17,7 +17,6 @@ type group struct {
 	tasks   []*task
 	left    int   // not up yet
 	ups     []int // of the others
-	step    int   // stands for ups, once it is asked for
 	waiters []func()
 }
 
@@ -46,6 +45,7 @@ func (p *planner) order() {
 	// What dials in a ring cannot all wait, so the weakest kind of wait gives way first.
 	for kinds := 3; kinds >= 0 && p.cutRings(kinds); kinds-- {
 	}
+	p.waiting, p.effort = slices.Clone(p.tasks), glance*(glance*glance+len(p.tasks))
 	for _, t := range p.tasks {
 		t.waiting = len(t.waits)
 		for _, g := range t.waits {
@@ -73,7 +73,7 @@ func (p *planner) namesOf(t *task) []string { return bears(t.Names, t.Component,
 func (p *planner) enter(t *task, key groupKey) {
 	g := p.groups[key]
 	if g == nil {
-		g = &group{step: none}
+		g = &group{}
 		p.groups[key] = g
 	}
 	g.tasks, g.left, t.joins = append(g.tasks, t), g.left+1, append(t.joins, g)
@@ -90,13 +90,8 @@ func (p *planner) lookUp(names []string, all bool) (groups []*group) {
 
 // standsFor returns a step after which those of the group that are up so far are so.
 func (p *planner) standsFor(g *group) int {
-	if g.left > 0 {
-		return p.gather(g.ups)
-	}
-	if g.step == none {
-		g.step = p.gather(g.ups)
-	}
-	return g.step
+	g.ups = []int{p.gather(g.ups)}
+	return g.ups[0]
 }
 
 // isUp notes that a copy of the task's revision serves after the step.
@@ -155,12 +150,16 @@ func (p *planner) awaitUsers(o *old) {
 	}
 }
 
-// heirs lists the tasks that take over the names of an instance that goes.
+// heirs lists the tasks that take over those names of a copy that its instance gives up.
 func (p *planner) heirs(o *old) []*group {
-	if o.stays || !o.Runs() {
+	names := slices.Concat(o.Names, o.gates)
+	if o.next != nil {
+		kept := p.namesOf(o.next)
+		names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(kept, name) })
+	} else if o.stays {
 		return nil
 	}
-	return p.lookUp(slices.Concat(o.Names, o.gates), false)
+	return p.lookUp(names, false)
 }
 
 // isLast reports whether only the copy answers to a name whose other bearers are still on their way.

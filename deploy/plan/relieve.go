@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -20,26 +21,48 @@ func (p *planner) block(m *machine) {
 func (p *planner) relieve() bool {
 	park := func(o *old) bool { return p.park(o, p.roomFor) }
 	spare := func(o *old) bool { return p.park(o, p.spareFor) }
-	return p.forRoom(p.roll, park) || p.forLimit(park, p.roll) || p.forRoom(spare) || p.startEarly() || p.endRing() ||
-		p.forRoom(p.interrupt) || p.forLimit(p.interrupt) || p.forAny(p.interrupt)
+	try := func() bool {
+		return p.forRoom(p.roll, park) || p.forLimit(park, p.roll) || p.forRoom(spare) || p.startEarly() || p.endRing() ||
+			p.forRoom(p.interrupt) || p.forLimit(p.interrupt)
+	}
+	if p.effort += glance; try() {
+		return true
+	}
+	p.effort += glance * (len(p.machines) + len(p.tasks))
+	return try() || slices.ContainsFunc(p.olds, func(o *old) bool { return o.Runs() && p.interrupt(o) })
+}
+
+// glance is how many places a search for relief may always look at.
+const glance = 32
+
+// search tries the items of a queue in turn. Those that fail go to its end, and those that are over leave it.
+// Where the mild ways fail again and again, searching all for each would make planning quadratic. So
+// each failure costs effort, of which there is much at first and some more for each relief.
+func search[T any](p *planner, queue *[]T, over, try func(T) bool) bool {
+	for left, failed := len(*queue), 0; left > 0 && (failed < glance || p.effort > 0); left-- {
+		item := (*queue)[0]
+		if over(item) {
+			*queue = (*queue)[1:]
+			continue
+		} else if try(item) {
+			return true
+		}
+		*queue, failed, p.effort = append((*queue)[1:], item), failed+1, max(0, p.effort-1)
+	}
+	return false
+}
+
+func anyWay(olds []*old, ways []func(*old) bool) bool {
+	return slices.ContainsFunc(ways, func(way func(*old) bool) bool { return slices.ContainsFunc(olds, way) })
 }
 
 // forRoom tries the ways on the old copies that hold what a task lacks.
 func (p *planner) forRoom(ways ...func(*old) bool) bool {
-	for i := 0; i < len(p.blocked); i++ {
-		m := p.blocked[i]
-		olds := m.inTheWay()
-		if !slices.ContainsFunc(m.tasks, (*task).ready) {
-			m.blocked, p.blocked[i] = false, p.blocked[0]
-			p.blocked, i = p.blocked[1:], i-1
-		}
-		for _, way := range ways {
-			if slices.ContainsFunc(olds, way) {
-				return true
-			}
-		}
+	over := func(m *machine) bool {
+		m.blocked = slices.ContainsFunc(m.tasks, (*task).ready)
+		return !m.blocked
 	}
-	return false
+	return search(p, &p.blocked, over, func(m *machine) bool { return anyWay(m.inTheWay(), ways) })
 }
 
 // inTheWay lists the old copies that use what a ready task lacks: its own first, so that it comes back at once.
@@ -74,26 +97,14 @@ func (p *planner) forLimit(ways ...func(*old) bool) bool {
 	if p.toRent = dropWhile(p.toRent, func(m *machine) bool { return m.usable }); len(p.toRent) == 0 {
 		return false
 	}
-	p.leaving = dropWhile(p.leaving, func(m *machine) bool { return m.gone })
-	for _, m := range p.leaving {
-		if m.gone || m.stays || m.District() == "" {
-			continue
-		}
+	over := func(m *machine) bool { return m.gone || m.District() == "" }
+	return search(p, &p.toEmpty, over, func(m *machine) bool {
 		was := m.emptying
 		m.emptying = true
-		olds := slices.DeleteFunc(slices.Clone(m.olds), func(o *old) bool { return o.removed() })
-		for _, way := range ways {
-			if slices.ContainsFunc(olds, way) {
-				return true
-			}
-		}
-		m.emptying = was
-	}
-	return false
-}
-
-func (p *planner) forAny(way func(*old) bool) bool {
-	return slices.ContainsFunc(p.olds, func(o *old) bool { return o.Runs() && way(o) })
+		helped := anyWay(slices.DeleteFunc(slices.Clone(m.olds), (*old).removed), ways)
+		m.emptying = was || helped
+		return helped
+	})
 }
 
 // dispensable reports whether others answer for the copy while it is away.
@@ -126,9 +137,6 @@ func (p *planner) roll(o *old) bool {
 	after, _ := p.usersGone(o)
 	// The copies that answer for it may be new ones.
 	for _, g := range p.lookUp(o.bears(), true) {
-		if g.left > 0 && len(g.ups) > 1 {
-			g.ups = []int{p.gather(g.ups)}
-		}
 		after = append(after, p.standsFor(g))
 	}
 	s := Step{Do: Remove, Reason: whyRemoved(o)}
@@ -166,57 +174,73 @@ func (p *planner) park(o *old, find func(*task, *old) *machine) bool {
 	c := work.CopyOf(t.Unit, fmt.Sprintf("%sp%d", t.id, t.parked), m.ID)
 	c.Phase = work.Healthy
 	s := Step{Do: Start, Instance: t.Instance, Machine: m.ID, Copy: c.ID, Followed: t.followed, Reason: fmt.Sprintf("it stands in here until %q has room", t.on.ID)}
-	step := p.add(s, slices.Concat(p.providers(t), []int{p.fetch(t, m)}, m.take(t.Needs, t.Ports))...)
+	step := p.add(s, slices.Concat(p.providers(t), []int{p.fetch(t, m)}, p.occupy(m, t))...)
 	p.addOld(&old{Copy: c, on: m, next: t, gates: p.backs[t.Instance], born: step})
 	p.isUp(t, step)
 	return true
 }
 
+// vacancies are the machines that may have room for one kind of stand-in.
+type vacancies struct {
+	machines []*machine
+	read     int // how many of roomy it has taken in
+}
+
 // roomFor finds a machine to park on. One that waits for no room itself is better.
-func (p *planner) roomFor(t *task, o *old) *machine {
-	const enough = 64 // second-best machines, after which the search ends
-	var second *machine
-	for i, seen := len(p.roomy)-1, 0; i >= 0 && seen < enough; i-- {
-		m := p.roomy[i]
-		if m.gone || m.emptying {
-			p.roomy = slices.Delete(p.roomy, i, i+1)
-			continue
-		}
-		if m == o.on || m == t.on || !m.usable || !m.fits(t.Needs, t.Ports) || !suits(&m.Machine.Machine, t, o) {
-			continue
-		}
-		if !slices.ContainsFunc(m.tasks, func(t *task) bool { return !t.started() }) {
+func (p *planner) roomFor(t *task, o *old) (second *machine) {
+	key := fmt.Sprint(t.Needs, t.Arch, t.on.kind, o.on.kind)
+	v := p.vacancies[key]
+	if v == nil {
+		v = &vacancies{}
+		p.vacancies[key] = v
+	}
+	v.machines, v.read = append(v.machines, p.roomy[v.read:]...), len(p.roomy)
+	for i, seen := len(v.machines)-1, 0; i >= 0 && seen < glance; i-- {
+		m := v.machines[i]
+		switch {
+		case m.gone || !m.usable || !m.fits(t.Needs, nil) || !suits(m, t, o) || slices.Contains(v.machines[i+1:], m):
+			v.machines = slices.Delete(v.machines, i, i+1) // it is in roomy again once that changes
+		case m == o.on || m == t.on || m.emptying:
+			seen++
+		case !slices.ContainsFunc(m.tasks, func(t *task) bool { return !t.started() }):
 			return m
-		}
-		if seen++; second == nil {
-			second = m
+		default:
+			second, seen = cmp.Or(second, m), seen+1
 		}
 	}
 	return second
 }
 
-// suits reports whether a machine is like the one that an instance leaves or goes to, in all that says where
-// it is. So a stand-in keeps to rules about regions, architectures and the user's own labels.
-func suits(m *work.Machine, t *task, o *old) bool {
-	kind := func(m *work.Machine) map[string]string {
-		labels := maps.Clone(m.Labels)
-		for _, own := range []string{model.SSHLabel, model.HostKeyLabel, model.PublicLabel, model.PrivateLabel, model.ZoneLabel, model.RootDiskLabel} {
-			delete(labels, own)
-		}
-		return labels
+// kindOf spells the labels that say where a machine is, and what it is.
+func kindOf(m *work.Machine) string {
+	labels := maps.Clone(m.Labels)
+	for _, own := range []string{model.SSHLabel, model.HostKeyLabel, model.PublicLabel, model.PrivateLabel, model.ZoneLabel, model.RootDiskLabel} {
+		delete(labels, own)
 	}
+	return fmt.Sprintf("%q", labels)
+}
+
+// suits reports whether a machine is of the kind that an instance leaves or goes to. So a stand-in keeps to
+// rules about regions, architectures and the user's own labels.
+func suits(m *machine, t *task, o *old) bool {
 	arch, stated := m.Labels[model.ArchLabel]
-	return (!stated || t.Arch == "" || arch == t.Arch) &&
-		(maps.Equal(kind(m), kind(&t.on.Machine.Machine)) || maps.Equal(kind(m), kind(&o.on.Machine.Machine)))
+	return (!stated || t.Arch == "" || arch == t.Arch) && (m.kind == t.on.kind || m.kind == o.on.kind)
 }
 
 // spareFor adds the cheapest machine that the task can be parked on.
 func (p *planner) spareFor(t *task, o *old) *machine {
-	for _, offer := range p.Spares() {
-		rented := offer.ID == ""
-		if r := newRoom(&offer); p.byID[offer.ID] != nil || rented && len(p.slots) == 0 || !r.fits(t.Needs, nil) || !suits(&offer, t, o) {
+	if p.offered == nil {
+		p.offered = []*machine{}
+		for _, offer := range p.Spares() {
+			p.offered = append(p.offered, newMachine(&Machine{Machine: offer}))
+		}
+	}
+	for _, like := range p.offered {
+		rented := like.ID == ""
+		if rented && len(p.slots) == 0 || p.byID[like.ID] != nil || !suits(like, t, o) || !like.fits(t.Needs, nil) {
 			continue
 		}
+		offer := like.Machine.Machine
 		if rented {
 			offer.ID = p.name(fmt.Sprintf("spare%d", len(p.plan.Spares)+1))
 		}
@@ -232,17 +256,15 @@ func (p *planner) spareFor(t *task, o *old) *machine {
 // startEarly lets a task start before providers that themselves wait for it to make room, as long as an
 // old copy of each serves.
 func (p *planner) startEarly() bool {
-	for _, t := range p.tasks {
-		if t.started() || t.waiting <= 0 || slices.ContainsFunc(p.lookUp(t.After, false), func(g *group) bool { return g.left > 0 }) ||
-			slices.ContainsFunc(p.lookUp(t.Follows, true), func(g *group) bool { return g.left > 0 }) ||
+	return search(p, &p.waiting, func(t *task) bool { return t.waiting <= 0 }, func(t *task) bool {
+		if slices.ContainsFunc(slices.Concat(p.lookUp(t.After, false), p.lookUp(t.Follows, true)), func(g *group) bool { return g.left > 0 && slices.Contains(t.waits, g) }) ||
 			slices.ContainsFunc(slices.Concat(t.Links, t.Uses), func(name string) bool { return p.bearers[name] > 0 && p.serving(name) == 0 }) {
-			continue
+			return false
 		}
 		t.waiting = 0
 		p.wake(func() { p.tryStart(t) })
 		return true
-	}
-	return false
+	})
 }
 
 // endRing removes one of some copies that only wait for each other: one that the others merely use, if it can.

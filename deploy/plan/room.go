@@ -76,8 +76,8 @@ func (r *room) fits(needs work.Amounts, ports []work.Port, without ...*old) bool
 	return len(lacks(have, r.amounts(needs, ports))) == 0
 }
 
-// take uses up room, and returns the stops that have to come first.
-func (r *room) take(needs work.Amounts, ports []work.Port) []int {
+// take uses up room. The stops that have to come first are then in spent.
+func (r *room) take(needs work.Amounts, ports []work.Port) {
 	amounts := r.amounts(needs, ports)
 	for len(r.stops) > 0 && len(lacks(r.free, amounts)) > 0 {
 		add(r.free, r.stops[0].amounts, 1)
@@ -85,7 +85,6 @@ func (r *room) take(needs work.Amounts, ports []work.Port) []int {
 	}
 	add(r.free, amounts, -1)
 	add(r.soon, amounts, -1)
-	return r.spent
 }
 
 func (r *room) give(step int, needs work.Amounts, ports []work.Port) {

@@ -22,6 +22,7 @@ type promises struct {
 	written map[string]int    // by volume: how many writes were acknowledged
 	ran     map[string]string // job to the revision that has ended well
 	again   map[string]bool   // the jobs that may run that once more, since another was wanted or its traces are gone
+	ever    map[string]bool   // each job and revision that has
 	reach   map[string]level  // by who dials what: how well that went at the last check
 }
 
@@ -62,6 +63,20 @@ func (w *World) Expect(p *plan.Plan, limit int) {
 	}
 	for job, revision := range w.ran {
 		w.again[job] = w.again[job] || revisions[job] != revision
+	}
+}
+
+// excuseFollowers lets a roll-back restart those that follow an instance which it starts again.
+func (w *World) excuseFollowers() {
+	for known := -1; known < len(w.away); {
+		known = len(w.away)
+		for _, b := range w.boxes {
+			if slices.ContainsFunc(b.Follows, func(name string) bool { return w.away[name] }) {
+				for _, name := range append(w.gatesOf(b.ID), b.Names...) {
+					w.away[name] = true
+				}
+			}
+		}
 	}
 }
 
@@ -338,7 +353,7 @@ func (w *World) Unsound() (faults []string) {
 		}
 	}
 	for _, u := range w.plan.Target.Units {
-		if u.Job && u.Schedule == "" && w.ran[u.Instance] != plan.Revision(u.Prints) {
+		if u.Job && u.Schedule == "" && !w.ever[u.Instance+plan.Revision(u.Prints)] {
 			faults = append(faults, fmt.Sprintf("the job %q has not run", u.Instance))
 		}
 	}

@@ -171,6 +171,7 @@ func (e *engines) Start(ctx context.Context, c work.Copy, u *work.Unit) (work.Co
 		}
 		e.w.ripen(b)
 		if c = b.Copy; c.Phase != work.Healthy && c.Phase != work.Done {
+			e.w.excuseFollowers()
 			return errors.New("it is not healthy")
 		}
 		return nil
@@ -212,6 +213,7 @@ func (w *World) ripen(b *box) {
 			w.fault("the job %q has run twice", b.Instance)
 		}
 		w.ran[b.Instance], w.again[b.Instance] = plan.Revision(b.Prints), false
+		w.ever[b.Instance+w.ran[b.Instance]] = true
 	case !b.bad:
 		b.Phase = work.Healthy
 	}

@@ -59,7 +59,7 @@ type World struct {
 // New returns a world in which nothing runs.
 func New(o Options) *World {
 	w := &World{Options: o, machines: map[string]*machine{}, districts: map[string]*district{}, cluster: map[string]bool{}}
-	w.promises = promises{bought: map[string]bool{}, written: map[string]int{}, ran: map[string]string{}, again: map[string]bool{}}
+	w.promises = promises{bought: map[string]bool{}, written: map[string]int{}, ran: map[string]string{}, again: map[string]bool{}, ever: map[string]bool{}}
 	w.machines[""] = w.newMachine(work.Local, nil)
 	for i := range o.Spec.Offers {
 		if address := o.Spec.Offers[i].Labels[model.SSHLabel]; address != "" {
