@@ -11,12 +11,12 @@ import (
 	"consolas/lang/format"
 )
 
-// Import writes Compose and Kubernetes files as one formatted spec, to be saved in the folder dir.
+// Import writes files of other formats as one formatted spec, to be saved in the folder dir.
 // It names the catalogues of the options. The text is empty if there are errors.
 func (o Options) Import(paths []string, dir string) (string, diag.List) {
 	l := o.gather(paths)
 	for _, f := range l.files {
-		l.diags.Add(diag.Errorf(diag.InFile(f.Name), "this is neither a Compose file nor a Kubernetes manifest"))
+		l.diags.Add(diag.Errorf(diag.InFile(f.Name), "this is no Compose, Kubernetes, TOSCA or CloudML file"))
 	}
 	if l.importOthers(dir); l.diags.HasErrors() {
 		return "", l.diags

@@ -2,6 +2,7 @@
 package lang
 
 import (
+	"os"
 	"sync"
 
 	"consolas/lang/check"
@@ -14,11 +15,21 @@ import (
 type Module struct {
 	Spec  *model.Spec
 	Files []string // all that were read
-	// Imported says that no file is of the language itself.
+	// Imported says that no file is of the language itself, and none gives an offer.
 	Imported bool
 
-	mu      sync.Mutex // guards program, which caches as it checks hints
+	input   check.Input
+	secrets map[string]string // given as inputs
+	mu      sync.Mutex        // guards program, which caches as it checks hints
 	program *check.Program
+}
+
+// Getenv is os.LookupEnv for the spec's secrets. It also knows those that were given as inputs.
+func (m *Module) Getenv(name string) (string, bool) {
+	if value, given := m.secrets[name]; given {
+		return value, true
+	}
+	return os.LookupEnv(name)
 }
 
 // Options say how a spec is read.
@@ -27,10 +38,15 @@ type Options struct {
 	Profiles []string // of Compose
 	EnvFiles []string // Compose's variables, in place of .env
 	Sizes    []string // files of saved `docker stats` or `kubectl top pods` output
-	Strict   bool     // what an import approximates or drops is an error
+
+	Inputs      []string // of TOSCA, each NAME=VALUE; they win over InputFiles
+	InputFiles  []string // YAML mappings of TOSCA inputs
+	AllowRemote bool     // TOSCA may import from URLs
+
+	Strict bool // what an import approximates or drops is an error
 }
 
-// Load reads a spec from files and folders, of its own language, Compose or Kubernetes; "-" is
+// Load reads a spec from files and folders, of its own language or another that it imports; "-" is
 // standard input. The module is nil if there are errors.
 func (o Options) Load(paths []string) (*Module, diag.List) {
 	l := o.gather(paths)

@@ -2,6 +2,7 @@ package lang
 
 import (
 	"cmp"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"consolas/lang/diag"
 	"consolas/lang/foreign"
 	"consolas/lang/syntax"
+	"consolas/lang/tosca"
 	"consolas/model"
 )
 
@@ -25,6 +27,7 @@ type loader struct {
 	catalogs []catalogRef
 	seen     map[string]bool // by identity
 	open     []string        // the identities of the files whose imports are being read
+	input    check.Input     // of the program
 	diags    diag.List
 }
 
@@ -120,7 +123,11 @@ func (l *loader) check(first string) (*Module, diag.List) {
 	if program == nil {
 		return nil, l.diags
 	}
-	module := &Module{Spec: program.Spec, Files: l.read, Imported: l.imported, program: program}
+	module := &Module{Spec: program.Spec, Files: l.read, input: l.input, program: program, secrets: map[string]string{}}
+	module.Imported = l.imported && (len(l.catalogs) > 0 || len(program.Spec.Offers) == 0)
+	for _, d := range l.documents {
+		maps.Copy(module.secrets, d.Given)
+	}
 	for _, ref := range l.catalogs {
 		if ref.path != "" {
 			module.Files = append(module.Files, ref.path)
@@ -145,6 +152,7 @@ func (l *loader) makeProgram(first string) *check.Program {
 		in.Files = l.files
 		program, list = check.Spec(in)
 	}
+	l.input = in
 	if l.imported && len(l.catalogs) == 0 { // such files never have offers, so that is no news
 		list = slices.DeleteFunc(list, func(d diag.Diagnostic) bool {
 			return d.Severity == diag.Warning && strings.Contains(d.Help, "--catalog")
@@ -186,7 +194,7 @@ func (l *loader) appName(first string) string {
 	}
 	if ending := filepath.Ext(name); first == stdinPath {
 		return "app"
-	} else if strings.EqualFold(ending, extension) || isYAML(name) {
+	} else if strings.EqualFold(ending, extension) || isYAML(name) || tosca.HasArchiveName(name) {
 		return cmp.Or(strings.TrimSuffix(name, ending), name)
 	}
 	return name

@@ -45,7 +45,7 @@ func TestLoadErrors(t *testing.T) {
 		"a.consolas":     "b.consolas:1:8: error: imports have a cycle: a.consolas imports b.consolas imports a.consolas",
 		"lost.consolas":  "lost.consolas:1:8: error: cannot read",
 		"blank.consolas": "is empty",
-		"tosca.yaml":     "not supported",
+		"tosca.yaml":     `the version "x" is not supported`,
 		"empty":          "no .consolas file",
 		"cloud.consolas": `no built-in catalogue "awz"`,
 		"list.consolas":  "list.consolas:1:1: error: cannot read",

@@ -8,11 +8,13 @@ import (
 	"slices"
 	"strings"
 
+	"consolas/lang/cloudml"
 	"consolas/lang/compose"
 	"consolas/lang/diag"
 	"consolas/lang/foreign"
 	"consolas/lang/kube"
 	"consolas/lang/syntax"
+	"consolas/lang/tosca"
 	"consolas/lang/usage"
 	"consolas/model"
 )
@@ -22,6 +24,8 @@ import (
 type otherFiles struct {
 	projects  [][]foreign.File // of Compose: a file and its overrides
 	manifests []foreign.File
+	templates []foreign.File   // of TOSCA
+	models    []foreign.File   // of CloudML
 	skipped   foreign.Document // notes on the files of folders
 	documents []*foreign.Document
 	imported  bool // no file is a spec
@@ -34,6 +38,7 @@ const (
 	composeFormat
 	kubeFormat
 	toscaFormat
+	cloudMLFormat
 )
 
 func isYAML(path string) bool {
@@ -46,8 +51,10 @@ func formatOf(src *syntax.Source) fileFormat {
 	switch ending := strings.ToLower(filepath.Ext(src.Name)); {
 	case ending == extension:
 		return specFormat
-	case ending == ".csar" || hasTopKey(src, "tosca_definitions_version"):
+	case tosca.Recognise(src):
 		return toscaFormat
+	case cloudml.Recognise(src):
+		return cloudMLFormat
 	case kube.Recognise(src.Name, src.Text):
 		return kubeFormat
 	case isYAML(src.Name) || hasTopKey(src, "services", "include") || strings.HasPrefix(strings.TrimSpace(src.Text), "{"):
@@ -71,9 +78,9 @@ func (l *loader) addOther(kind fileFormat, src foreign.File, mayStandAlone bool)
 	last := len(l.projects) - 1
 	switch {
 	case kind == toscaFormat:
-		d := diag.Errorf(diag.InFile(src.Name), "TOSCA files are not supported")
-		d.Help = "give a " + extension + " file, a Compose file or Kubernetes manifests"
-		l.diags.Add(d)
+		l.templates = append(l.templates, src)
+	case kind == cloudMLFormat:
+		l.models = append(l.models, src)
 	case kind == kubeFormat:
 		l.manifests = append(l.manifests, src)
 	case last < 0 || mayStandAlone && compose.HasDefaultName(src.Name) && filepath.Dir(src.Name) != filepath.Dir(l.projects[last][0].Name):
@@ -83,12 +90,16 @@ func (l *loader) addOther(kind fileFormat, src foreign.File, mayStandAlone bool)
 	}
 }
 
-// loadOtherFolder reads a folder without specs: its Compose project, or else the manifests at any depth.
+// loadOtherFolder reads a folder without specs: its Compose project, its TOSCA template, or else the manifests at any depth.
 func (l *loader) loadOtherFolder(dir string) {
 	if path := compose.Find(dir); path != "" {
 		if src := l.readNew(path); src != nil {
 			l.addOther(composeFormat, src, true)
 		}
+		return
+	}
+	if path := tosca.Find(dir, readFile); path != "" {
+		l.loadFile(path, diag.Place{})
 		return
 	}
 	var rest []foreign.File
@@ -127,9 +138,7 @@ func (l *loader) loadOtherFolder(dir string) {
 func (l *loader) refuseFolder(dir string, files []foreign.File) {
 	d := diag.Errorf(diag.InFile(dir), "this folder has no %s file, no compose.yaml and no Kubernetes manifest", extension)
 	for _, src := range slices.Backward(files) {
-		if formatOf(src) == toscaFormat {
-			d.Help = "TOSCA files are not supported"
-		} else if hasTopKey(src, "services") {
+		if hasTopKey(src, "services", "topology_template") || formatOf(src) == cloudMLFormat {
 			d.Help = "name the file that you mean, such as " + src.Name
 		}
 	}
@@ -176,10 +185,36 @@ func (l *loader) importOthers(base string) {
 		}
 		l.addDocument(l.manifests[0].Name, d, list)
 	}
+	l.importModels(base, len(specs) > 0)
 	if len(l.projects) == 0 && len(l.Profiles)+len(l.EnvFiles) > 0 {
 		l.diags.Add(diag.Errorf(diag.Place{}, "--profile and --env-file are for Compose files, and there is none"))
 	}
 	l.files = append(l.files, specs...)
+}
+
+// importModels is importOthers for TOSCA and CloudML.
+func (l *loader) importModels(base string, withSpecs bool) {
+	add := func(src foreign.File, dir string, d *foreign.Document, list diag.List) {
+		if d != nil && slices.ContainsFunc(l.documents, func(other *foreign.Document) bool { return other.Servers }) {
+			d.Servers = false
+		}
+		l.addDocument(filepath.Join(dir, filepath.Base(src.Name)), d, list)
+	}
+	for _, src := range l.templates {
+		dir := cmp.Or(base, filepath.Dir(src.Name))
+		d, list := tosca.Import(src, tosca.Options{
+			Inputs: l.Inputs, InputFiles: l.InputFiles, AllowRemote: l.AllowRemote,
+			NoOffers: !withSpecs && len(l.Catalogs) == 0, Base: dir, Lasting: base != "", Read: readFile,
+		})
+		add(src, dir, d, list)
+	}
+	for _, src := range l.models {
+		d, list := cloudml.Import(src)
+		add(src, filepath.Dir(src.Name), d, list)
+	}
+	if len(l.templates) == 0 && len(l.Inputs)+len(l.InputFiles) > 0 {
+		l.diags.Add(diag.Errorf(diag.Place{}, "--input and --inputs are for TOSCA templates, and there is none"))
+	}
 }
 
 func (l *loader) addDocument(name string, d *foreign.Document, list diag.List) {

@@ -30,9 +30,10 @@ func exportCommand() *cobra.Command {
 	var f exportFlags
 	cmd := &cobra.Command{
 		Use:   "export FORMAT SPEC...",
-		Short: "Write a configuration for Compose, Swarm, Kubernetes, Nomad or OpenTofu",
+		Short: "Write a configuration for Compose, Swarm, Kubernetes, Nomad, OpenTofu or TOSCA",
 		Long: `Write files that run each instance on the machine that the solver chose (compose,
-swarm, kubernetes, nomad), or that rent the machines on AWS and OpenStack (opentofu).
+swarm, kubernetes, nomad), that rent the machines on AWS and OpenStack (opentofu), or
+that describe both as a service template (tosca).
 
 The spec is solved unless --config gives the configuration. Each file opens with the
 steps that it needs. Secrets appear only as references.`,

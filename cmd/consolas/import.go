@@ -21,9 +21,10 @@ func importCommand() *cobra.Command {
 	var f importFlags
 	cmd := &cobra.Command{
 		Use:   "import FILE...",
-		Short: "Write Compose or Kubernetes files as a spec",
-		Long: `Write Compose files or Kubernetes manifests as a spec, with what was approximated
-or dropped in comments. Solving it costs the same as solving the files themselves.`,
+		Short: "Write Compose, Kubernetes, TOSCA or CloudML files as a spec",
+		Long: `Write Compose files, Kubernetes manifests, a TOSCA template or a CloudML model as a
+spec, with what was approximated or dropped in comments. Solving it costs the same as
+solving the files themselves.`,
 		Example: `  consolas import compose.yaml --catalog aws -o shop.consolas
   helm template shop ./chart | consolas import - --sizes top.txt`,
 		RunE: action(f.run),
@@ -34,7 +35,7 @@ or dropped in comments. Solving it costs the same as solving the files themselve
 	cmd.Flags().BoolVar(&f.force, "force", false, "replace a .consolas file that is there")
 	cmd.Args = func(_ *cobra.Command, args []string) error {
 		if len(args) == 0 {
-			return errors.New("name Compose or Kubernetes files, a folder, or - for standard input")
+			return errors.New("name Compose, Kubernetes, TOSCA or CloudML files, a folder, or - for standard input")
 		}
 		return nil
 	}

@@ -21,7 +21,10 @@ func (f *specFlags) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.Sizes, "sizes", nil, "take cpu and memory from a `FILE` of saved docker stats or kubectl top pods output (repeatable)")
 	cmd.Flags().StringSliceVar(&f.Profiles, "profile", nil, "enable the Compose profile `NAME` (repeatable)")
 	cmd.Flags().StringArrayVar(&f.EnvFiles, "env-file", nil, "take Compose's variables from this `FILE`, not .env (repeatable)")
-	cmd.Flags().BoolVar(&f.Strict, "strict", false, "fail if anything in a Compose or Kubernetes file is approximated or dropped")
+	cmd.Flags().StringArrayVar(&f.Inputs, "input", nil, "give a TOSCA input its value (`NAME=VALUE`, repeatable)")
+	cmd.Flags().StringArrayVar(&f.InputFiles, "inputs", nil, "take TOSCA inputs from this YAML `FILE` (repeatable)")
+	cmd.Flags().BoolVar(&f.AllowRemote, "allow-remote", false, "let TOSCA files import from URLs")
+	cmd.Flags().BoolVar(&f.Strict, "strict", false, "fail if anything in an imported file is approximated or dropped")
 	cmd.Args = func(_ *cobra.Command, args []string) error {
 		if len(args) == 0 {
 			return errors.New("name a spec: one or more files, or a folder")
@@ -87,7 +90,7 @@ func (f *problemFlags) setMaxMoves(text string) error {
 
 // sources lists the files that people write by hand, which no output may replace.
 func (f *problemFlags) sources(specs []string) []string {
-	return slices.Concat(specs, f.hintFiles, f.Catalogs, f.EnvFiles, f.Sizes)
+	return slices.Concat(specs, f.hintFiles, f.Catalogs, f.EnvFiles, f.Sizes, f.InputFiles)
 }
 
 // load reads all that defines the round. Judged is the configuration that verify judges, or nil.

@@ -21,6 +21,10 @@ type Document struct {
 	Statements []Line // rules and other statements, which follow the components
 	Notes      []Note
 	Files      []string // all that was read besides the files given
+	// Given holds, by the variable that the spec refers to, the secrets that were given as inputs.
+	Given map[string]string
+	// Servers says that the document declares the component Server, as only one of a spec may.
+	Servers bool
 }
 
 // Line is a field or a statement, on one line.
@@ -35,6 +39,8 @@ type Component struct {
 	At          diag.Place
 	CPU, Memory Size // of the main container
 	External    bool // it runs on no machine, and has no sizes
+	Sizeless    bool // it takes no room beyond what its machine is asked to have
+	Parent      string
 	Fields      []Line
 
 	// Running lists what its containers or pods are called, less the endings that tell replicas

@@ -2,6 +2,7 @@ package foreign
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"consolas/lang/diag"
@@ -23,10 +24,14 @@ func (d *Document) Source(name string) *syntax.Source {
 		}
 	}
 	for _, c := range d.Components {
-		write(c.At, "component "+Name(c.Name)+" {")
+		if c.Parent != "" {
+			write(c.At, "component "+Name(c.Name)+" extends "+Name(c.Parent)+" {")
+		} else {
+			write(c.At, "component "+Name(c.Name)+" {")
+		}
 		if c.External {
 			write(c.At, "  external = true")
-		} else {
+		} else if !c.Sizeless {
 			write(c.CPU.At, "  cpu = "+c.CPU.Written(Cores))
 			write(c.Memory.At, "  memory = "+c.Memory.Written(Bytes))
 		}
@@ -34,6 +39,10 @@ func (d *Document) Source(name string) *syntax.Source {
 			write(field.At, "  "+field.Text)
 		}
 		write(c.At, "}\n")
+	}
+	if i := slices.IndexFunc(d.Components, func(c *Component) bool { return c.Parent == Server }); i >= 0 && d.Servers {
+		write(d.Components[i].At, "abstract component "+Server+" {}")
+		write(d.Components[i].At, `rule "each server is a machine of its own": spread(`+Server+")")
 	}
 	for _, s := range d.Statements {
 		write(s.At, s.Text)

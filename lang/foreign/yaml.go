@@ -118,6 +118,18 @@ func (n Node) Text() string {
 	return n.YAML.Value
 }
 
+// Given reports whether the value is there, and not null.
+func (n Node) Given() bool { return n.YAML != nil && n.YAML.ShortTag() != "!!null" }
+
+// IsScalar reports whether the value is given, and neither a list nor a mapping.
+func (n Node) IsScalar() bool { return n.Given() && n.YAML.Kind == yaml.ScalarNode }
+
+// IsList reports whether the value is a list.
+func (n Node) IsList() bool { return n.YAML != nil && n.YAML.Kind == yaml.SequenceNode }
+
+// IsMapping reports whether the value is a mapping.
+func (n Node) IsMapping() bool { return n.YAML != nil && n.YAML.Kind == yaml.MappingNode }
+
 // Get follows keys down through mappings.
 func (n Node) Get(keys ...string) Node {
 	for _, wanted := range keys {
