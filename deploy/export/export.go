@@ -1,5 +1,5 @@
 // Package export writes a configuration as files for other tools: Compose, Swarm, Kubernetes and
-// Nomad run its instances where the solver put them, and OpenTofu rents its machines.
+// Nomad run its instances where the solver put them, and OpenTofu rents its machines. TOSCA describes both.
 //
 // Package view resolves, once, what each instance runs and under which names. Each format then only
 // spells the view out, and notes what it has no words for.
@@ -24,10 +24,11 @@ const (
 	Kubernetes Format = "kubernetes"
 	Nomad      Format = "nomad"
 	OpenTofu   Format = "opentofu"
+	TOSCA      Format = "tosca"
 )
 
 // Formats lists every format.
-func Formats() []Format { return []Format{Compose, Swarm, Kubernetes, Nomad, OpenTofu} }
+func Formats() []Format { return []Format{Compose, Swarm, Kubernetes, Nomad, OpenTofu, TOSCA} }
 
 // ParseFormat finds a format by its name or by a common other one.
 func ParseFormat(text string) (Format, bool) {
@@ -54,13 +55,16 @@ type Note = view.Note
 // folders that the spec mounts, but reads no file and no secret.
 func Export(format Format, p *model.Problem, config *model.Config, folder string) ([]File, []Note, error) {
 	write := map[Format]func(*draft) ([]File, error){
-		Compose: writeCompose, Swarm: writeSwarm, Kubernetes: writeKubernetes, Nomad: writeNomad, OpenTofu: writeTofu,
+		Compose: writeCompose, Swarm: writeSwarm, Kubernetes: writeKubernetes, Nomad: writeNomad, OpenTofu: writeTofu, TOSCA: writeTOSCA,
 	}
 	v := newDraft(format, p, config, folder)
-	if format != OpenTofu {
+	if format != TOSCA {
+		v.refuseSoftware()
+	}
+	if format != OpenTofu && format != TOSCA && len(v.Refusals()) == 0 {
 		v.resolveContainers()
 	}
-	if len(v.Machines) == 0 {
+	if len(v.Machines) == 0 && format != TOSCA {
 		v.Note(Note{Message: "the configuration has no machine, so there is nothing to export", Refusal: true})
 	}
 	var files []File

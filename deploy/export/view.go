@@ -31,9 +31,20 @@ func newDraft(format Format, p *model.Problem, config *model.Config, folder stri
 		app: view.Lasting(cmp.Or(p.Spec.App, "app"), view.LongestApp), mounts: map[*container][]mount{},
 	}
 	for _, m := range v.Machines {
-		v.publishEndpoints(m)
+		if format != TOSCA {
+			v.publishEndpoints(m)
+		}
 	}
 	return v
+}
+
+// refuseSoftware is for the formats that know only containers, and machines for them.
+func (v *draft) refuseSoftware() {
+	for _, x := range v.Instances {
+		if x.Software != nil {
+			v.Refuse(x, "it is software on a machine, which %s cannot express; use consolas apply, or export tosca", v.format)
+		}
+	}
 }
 
 func keepsData(m *machine) bool {

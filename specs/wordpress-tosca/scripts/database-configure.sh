@@ -1,0 +1,5 @@
+#!/bin/bash
+# Makes the database $DB_NAME.
+set -euo pipefail
+
+mariadb <<<"CREATE DATABASE IF NOT EXISTS \`$DB_NAME\` CHARACTER SET utf8mb4"

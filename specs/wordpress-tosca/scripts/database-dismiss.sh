@@ -1,0 +1,5 @@
+#!/bin/bash
+# Takes back what database-admit.sh gave.
+set -euo pipefail
+
+mariadb <<<"DROP USER IF EXISTS '$DB_USER'@'$CLIENT'"

@@ -1,0 +1,5 @@
+#!/bin/bash
+# Stops $SERVICE.
+set -euo pipefail
+
+service "$SERVICE" stop
