@@ -43,6 +43,7 @@ type run struct {
 	guarding  batch
 	recording batch
 	guarded   map[string][]cloud.Rule // by district: the firewall that was last set; only guarding uses it
+	joins     atomic.Int64            // how many have ended well
 	held      atomic.Bool             // the names have been steered
 
 	// The sight's lock guards these.
@@ -344,7 +345,7 @@ func (r *run) record(ctx context.Context) {
 	const copies = 3
 	err := r.recording.do(func() error {
 		r.Deployment.mu.Lock()
-		data, err := r.state.Encode()
+		data, err := r.encoder.Encode(r.state)
 		serial, holders := r.state.Serial, []string(nil)
 		for _, m := range slices.Backward(r.state.Members) {
 			if m.Stage == state.Joined && len(holders) < copies && r.sight.shows(m.ID) {

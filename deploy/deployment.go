@@ -56,9 +56,10 @@ type Deployment struct {
 	lock  state.Lock // or nil
 	saver batch
 
-	mu    sync.Mutex // guards what follows while steps run
-	state *state.State
-	seen  *sight // the last observation, or nil
+	mu      sync.Mutex // guards what follows while steps run
+	state   *state.State
+	encoder state.Encoder
+	seen    *sight // the last observation, or nil
 }
 
 // Open reads a deployment's state. One that has none yet gets a new id.
@@ -127,7 +128,7 @@ func (d *Deployment) change(ctx context.Context, alter func(*state.State)) error
 	return d.saver.do(func() error {
 		d.mu.Lock()
 		d.state.Writes++
-		data, err := d.state.Encode()
+		data, err := d.encoder.Encode(d.state)
 		d.mu.Unlock()
 		if err == nil {
 			// What has happened must be written down even if the operator has interrupted.

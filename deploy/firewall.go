@@ -19,7 +19,7 @@ func (s *sight) firewall(district string, public []cloud.Rule) (cloud.Firewall, 
 		}
 	}
 	s.mu.Unlock()
-	return cloud.NewFirewall(prefixes(s.settings.Operators), peers, system.TunnelPort, public)
+	return cloud.NewFirewall(prefixes(s.settings.Operators), peers, system.TunnelPort, slices.Concat(public, s.accessRules()))
 }
 
 // publicRules admits what the target exposes, and what the given gates and copies still do.

@@ -293,7 +293,11 @@ func (r *run) joinOnce(ctx context.Context, id string) error {
 	if _, err := r.stage(ctx, id, state.Joined); err != nil {
 		return err
 	}
-	r.record(ctx)
+	// The state grows with the machines, so a large deployment copies it after only some of their joins.
+	const records = 32
+	if earlier := r.joins.Add(1) - 1; earlier%int64(1+len(r.machines)/records) == 0 {
+		r.record(ctx)
+	}
 	return nil
 }
 

@@ -319,8 +319,14 @@ func (l *life) pause() {
 
 // forget deletes the state. No apply may then go on, until it is recovered.
 func (l *life) forget() {
+	midway := l.kills && l.IntN(2) == 0
+	if midway {
+		l.wish()
+		l.kill = l.IntN(80)
+		_, _ = l.apply(l.request())
+	}
 	l.tell("FORGET")
-	l.State = nil
+	l.Forget()
 	if p, err := l.apply(l.request()); p != nil || !strings.Contains(err.Error(), "consolas recover") {
 		l.fail("without state: %v", err)
 	}
@@ -331,7 +337,7 @@ func (l *life) forget() {
 	if err != nil {
 		l.fail("cannot recover: %v", err)
 	}
-	if p := l.must(l.request()); len(p.Steps) > 0 {
+	if !midway && len(l.must(l.request()).Steps) > 0 {
 		l.fail("there is work to do after recovering")
 	}
 }

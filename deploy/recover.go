@@ -62,9 +62,29 @@ func (d *Deployment) Recover(ctx context.Context, spec *model.Spec, local bool, 
 	case found == nil || found.Serial < had.Serial || found.Serial == had.Serial && found.Writes <= had.Writes:
 		found = had
 	}
+	if found != had {
+		adopt(found, s)
+	}
 	found.Serial = max(found.Serial, serial, 1)
 	d.state = found
 	return notes, d.change(ctx, func(*state.State) {})
+}
+
+// adopt makes members of the rented machines that have joined since a copy of the state was made.
+func adopt(record *state.State, s *sight) {
+	index := map[string]int{}
+	for i := range record.Members {
+		index[record.Members[i].Rented()] = i
+	}
+	for _, m := range s.world.Machines {
+		switch i, known := index[m.ID]; {
+		case m.District() == "" || !m.Joined:
+		case !known:
+			record.Members = append(record.Members, state.Member{Machine: m.Machine, Stage: state.Joined})
+		case record.Members[i].Stage == state.Asked:
+			record.Members[i].Stage = state.Joined
+		}
+	}
 }
 
 // findID finds the deployment that has this one's names.

@@ -48,7 +48,7 @@ func (d *Deployment) newSight(settings model.Deploy) (*sight, error) {
 		reached: map[string]platform.Member{}, listed: map[string]int{}, coming: map[string]bool{},
 	}
 	s.platform = open(platform.Setup{
-		Deployment: d.state.Deployment, Deploy: settings, Members: s.members, Secret: d.Secrets.Read, Login: d.Login,
+		Deployment: d.state.Deployment, Deploy: settings, Members: s.members, Secret: d.Secrets.Read, Login: d.Login, Describe: d.describe,
 		Path: func(source string) string { return resolve.Path(d.Secrets.Base, source) },
 	})
 	return s, nil

@@ -117,7 +117,6 @@ func BenchmarkApply(b *testing.B) {
 					b.StopTimer()
 					a := fleet(b, machines, "small")
 					r := newRig(b, sim.Options{Spec: a.spec, Quick: true})
-					a.settings.ExtraMachines = machines / 10
 					if kind != "first" {
 						_, _ = r.apply(deploy.Request{Target: a.target()})
 					}

@@ -6,6 +6,14 @@ import (
 	"consolas/deploy/state"
 )
 
+// Forget deletes the state. A job whose end no machine has on record may then run again.
+func (w *World) Forget() {
+	w.State = nil
+	for job := range w.ran {
+		w.again[job] = true
+	}
+}
+
 // store is also its own lock.
 type store struct{ *Process }
 

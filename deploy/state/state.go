@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"slices"
 	"time"
 
 	"consolas/deploy/plan"
@@ -105,7 +106,36 @@ func Decode(data []byte) (*State, error) {
 }
 
 // Encode writes a state.
-func (s *State) Encode() ([]byte, error) {
-	data, err := json.MarshalIndent(s, "", " ")
-	return append(data, '\n'), err
+func (s *State) Encode() ([]byte, error) { return new(Encoder).Encode(s) }
+
+// Encoder writes a state again and again. The targets are most of it and seldom change, so it spells them
+// anew only when they are replaced; they must not be changed in place.
+type Encoder struct {
+	targets targets
+	spelt   []byte
+}
+
+type targets struct {
+	Applied *work.Target `json:"applied,omitempty"`
+	Pending *Pending     `json:"pending,omitempty"`
+}
+
+// Encode writes a state.
+func (e *Encoder) Encode(s *State) ([]byte, error) {
+	rest := *s
+	rest.Applied, rest.Pending = nil, nil
+	data, err := json.MarshalIndent(&rest, "", " ")
+	now := targets{s.Applied, s.Pending}
+	if err != nil || now == (targets{}) {
+		return append(data, '\n'), err
+	}
+	if now != e.targets {
+		spelt, err := json.MarshalIndent(now, "", " ")
+		if err != nil {
+			return nil, err
+		}
+		e.targets, e.spelt = now, spelt
+	}
+	// The two objects become one.
+	return slices.Concat(data[:len(data)-len("\n}")], []byte(","), e.spelt[len("{"):], []byte("\n")), nil
 }
