@@ -155,7 +155,7 @@ func (d *driver) settle(ctx context.Context, machine, id string) (*servers.Serve
 	if len(found) > 1 {
 		return d.dropDoubles(ctx, machine, found)
 	}
-	return &found[0], failure(&found[0])
+	return &found[0], d.explain(ctx, &found[0])
 }
 
 // newServer reads a server that Nova may not admit to yet.
@@ -181,7 +181,7 @@ func (d *driver) dropDoubles(ctx context.Context, machine string, found []server
 	if err := d.deleteServers(ctx, found[1:]); err != nil {
 		return nil, err
 	}
-	if err := failure(kept); err != nil {
+	if err := d.explain(ctx, kept); err != nil {
 		return nil, err
 	}
 	// In cleaning up after a double, Nova may unbind the port that it asked for, whoever has it.
@@ -189,6 +189,28 @@ func (d *driver) dropDoubles(ctx context.Context, machine string, found []server
 		err = fmt.Errorf("%w: it lost its port to a server that was ordered twice", cloud.ErrBroken)
 	}
 	return kept, err
+}
+
+// explain is failure, for a server whose fault may be missing: Nova can list a server as failed without it.
+func (d *driver) explain(ctx context.Context, s *servers.Server) error {
+	errSilent := judged{errors.New("no fault is given"), cloud.Flaky}
+	if s.Status != "ERROR" || s.Fault.Message != "" {
+		return failure(s)
+	}
+	err := try(ctx, func() error {
+		now, err := d.newServer(ctx, s.ID)
+		if err != nil {
+			return err
+		}
+		if s.Fault = now.Fault; s.Fault.Message == "" {
+			return errSilent
+		}
+		return nil
+	})
+	if errors.Is(err, errSilent) {
+		return fmt.Errorf("%w: %w", cloud.ErrBroken, err)
+	}
+	return cmp.Or(err, failure(s))
 }
 
 // failure says why a server does not run, if it does not.
@@ -222,7 +244,7 @@ func (d *driver) pin(ctx context.Context, server *servers.Server) error {
 		if err != nil {
 			return false, err
 		}
-		return false, failure(now)
+		return false, d.explain(ctx, now)
 	})
 	if err != nil {
 		return fmt.Errorf("%w; %s", err, cloud.LastWords(console))

@@ -11,12 +11,14 @@ import eventlet
 gc.disable()
 eventlet.monkey_patch()
 
+import functools
 import logging
 import socket
 import sys
 from collections.abc import Callable, Iterable
 
 import eventlet.wsgi
+import sqlalchemy
 
 App = Callable[..., Iterable[bytes]]
 
@@ -40,6 +42,10 @@ def glance() -> App:
 
 
 def neutron() -> App:
+    from sqlalchemy.orm import RelationshipProperty, strategies
+
+    # The same rows are loaded, but without building a new query for every relation of every read.
+    RelationshipProperty.strategy_for(lazy="subquery")(strategies.SelectInLoader)
     from neutron import server
     from neutron.common import config
 
@@ -86,6 +92,8 @@ def main() -> None:
     inner = eventlet.listen(("127.0.0.1", port))
     logging.basicConfig()
     logging.disable(logging.WARNING)
+    # The default cache is too small for Neutron's statements.
+    sqlalchemy.create_engine = functools.partial(sqlalchemy.create_engine, query_cache_size=10_000)
     app = load()
     gc.freeze()
     gc.set_threshold(50_000)
