@@ -16,7 +16,7 @@ start)
 		file=/run/setting.$(echo "${setting%=*}" | tr / .)
 		[ -e "$file" ] || { echo "${setting#*=}" >"$file" && mount --bind "$file" "/proc/sys/${setting%=*}"; }
 	done
-	[ -e /dev/kmsg ] || mkfifo /dev/kmsg
+	: >/dev/kmsg
 	setsid "$0" run >>/var/log/kubelet.log 2>&1 </dev/null &
 	echo $! >/run/kubelet.pid
 	;;
