@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 
 	"github.com/containerd/errdefs"
 	"github.com/moby/moby/api/types/volume"
 	"github.com/moby/moby/client"
 
+	"consolas/deploy/platform/keep"
 	"consolas/deploy/work"
 )
 
@@ -96,34 +96,9 @@ func (d *design) createContainer(ctx context.Context, x *draft) error {
 	}
 }
 
-// bindsScript takes the deployment's folder, then triples of a path to make, and a name and record or none.
-const bindsScript = `folder=$1; shift
-while [ $# -gt 0 ]; do
-	[ -z "$2" ] || { mkdir -p "$folder/binds"; printf '%s\n' "$3" >"$folder/binds/.$2.$$"; mv "$folder/binds/.$2.$$" "$folder/binds/$2"; }
-	[ -e "$1" ] || (umask 022; mkdir -p "$1") || [ "$(id -u)" != 0 ]
-	shift 3
-done`
-
 // makeBinds makes the machine's folders that the unit writes to, and records those that keep data.
 func (d *design) makeBinds(ctx context.Context) error {
-	var args []string
-	for _, v := range d.unit.Volumes {
-		if err := checkName(v.Name); err != nil {
-			return err
-		} else if v.Path != "" {
-			args = append(args, v.Path, v.Name, toJSON(work.Stored{Volume: v, Instance: d.unit.Instance}))
-		}
-	}
-	for _, m := range mountsOf(d.unit) {
-		if m.Kind == work.HostMount && m.Writable {
-			args = append(args, path.Join(m.Source, path.Clean("/"+m.Subpath)), "", "")
-		}
-	}
-	if len(args) == 0 {
-		return nil
-	}
-	_, err := d.g.sh(ctx, nil, bindsScript, append([]string{d.folder(d.g)}, args...)...)
-	return err
+	return keep.MakeBinds(ctx, d.g.Host, d.folder(d.g), d.unit)
 }
 
 // createVolume makes a volume, or finds the one that the deployment made before.

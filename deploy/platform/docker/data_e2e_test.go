@@ -9,6 +9,7 @@ import (
 
 	"consolas/deploy/host"
 	"consolas/deploy/platform"
+	"consolas/deploy/platform/keep"
 	"consolas/deploy/work"
 )
 
@@ -62,7 +63,7 @@ func testCopyData(r *rig) {
 	r.must(r.Stop(ctx, c))
 
 	cut := r.meddling(1, func(c *host.Command) {
-		if strings.HasSuffix(c.Script, unpackScript) {
+		if strings.Contains(c.Script, "--same-owner") {
 			c.Stdin = io.LimitReader(c.Stdin, 1<<20)
 		}
 	})
@@ -73,7 +74,7 @@ func testCopyData(r *rig) {
 	r.refuses(r.CopyData(ctx, v, "h2", "h1"), "only a part of volume data")
 	for _, harm := range []string{"printf x | dd of=sparse conv=notrunc", "chown 1 twin", "touch extra"} {
 		spoilt := r.meddling(1, func(c *host.Command) {
-			if strings.HasSuffix(c.Script, unpackScript) {
+			if strings.Contains(c.Script, "--same-owner") {
 				c.Script += "; " + harm
 			}
 		})
@@ -82,7 +83,7 @@ func testCopyData(r *rig) {
 
 	r.must(r.CopyData(ctx, v, "h1", "h2"))
 	r.same(r.on("h2", describeData, place), r.on("h1", describeData, place))
-	r.same(toJSON(r.observe("h2").Volumes), toJSON([]work.Stored{v}))
+	r.same(keep.JSON(r.observe("h2").Volumes), keep.JSON([]work.Stored{v}))
 	r.same(r.in(r.start(u, work.Healthy), `cat /data/deep/lost+found/x; [ ! -e /data/lost+found ]`), "kept")
 }
 
@@ -95,7 +96,7 @@ func testCopyBinds(r *rig) {
 	r.same(r.on("h2", `cat "$1/.f"; rm "$1/.f"`, v.Path), "theirs")
 	r.must(r.CopyData(ctx, v, "h1", "h2"))
 	r.must(r.CopyData(ctx, v, "h1", "h2"))
-	r.same(toJSON(r.observe("h2").Volumes), toJSON([]work.Stored{v}))
+	r.same(keep.JSON(r.observe("h2").Volumes), keep.JSON([]work.Stored{v}))
 	r.must(r.DeleteData(ctx, "h2", v.Volume))
 	r.same(r.on("h2", `cat "$1/f"`, v.Path), "ours")
 	r.refuses(r.CopyData(ctx, v, "h1", "h2"), "did not put there")
@@ -134,5 +135,5 @@ func testDisk(r *rig) {
 	r.must(r.Remove(ctx, c))
 	r.must(r.Unbind(ctx, "h1", v.Volume))
 	r.same(r.on("h1", `cat "$1/f"`, folder), "row")
-	r.same(toJSON(r.observe("h1").Volumes), "null")
+	r.same(keep.JSON(r.observe("h1").Volumes), "null")
 }

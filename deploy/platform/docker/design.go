@@ -14,6 +14,8 @@ import (
 	"github.com/moby/moby/api/types/network"
 	"github.com/moby/moby/client"
 
+	"consolas/deploy/platform/keep"
+	"consolas/deploy/proxy"
 	"consolas/deploy/view"
 	"consolas/deploy/work"
 	"consolas/model"
@@ -59,13 +61,13 @@ func (d *design) draw() error {
 	if len(d.rooms) > 0 {
 		d.drawAnchor()
 	}
-	record := toJSON(d.copy)
+	record := keep.JSON(d.copy)
 	for i, x := range d.drafts {
 		x.Order, x.Of, x.Schedule = i, len(d.drafts), d.unit.Schedule
 		labels := map[string]string{}
 		maps.Copy(labels, d.unit.Labels)
 		maps.Copy(labels, d.Labels(copyKind))
-		labels[copyLabel], labels[recordLabel], labels[partLabel] = d.copy.ID, record, toJSON(x.part)
+		labels[copyLabel], labels[recordLabel], labels[partLabel] = d.copy.ID, record, keep.JSON(x.part)
 		x.options.Config.Labels = labels
 	}
 	return nil
@@ -234,22 +236,6 @@ func loopback() netip.Addr { return netip.AddrFrom4([4]byte{127, 0, 0, 1}) }
 
 func isTCP(p work.Port) bool { return p.Protocol == "tcp" || p.Protocol == "" }
 
-// relays maps the TCP ports that are dialled to those that are listened on, where they differ.
-func relays(u *work.Unit) map[int]int {
-	to := map[int]int{}
-	for _, p := range u.Ports {
-		if isTCP(p) && p.Dialled != 0 && !u.HostNetwork {
-			to[p.Dialled] = p.Target
-		}
-	}
-	for _, p := range u.Ports {
-		if isTCP(p) {
-			delete(to, p.Target)
-		}
-	}
-	return to
-}
-
 func needsHolder(u *work.Unit) bool {
 	// A scratch folder in memory lasts only while a running container mounts it.
 	users := map[string]int{}
@@ -266,23 +252,8 @@ func needsHolder(u *work.Unit) bool {
 			}
 		}
 	}
-	return len(relays(u)) > 0
+	return len(proxy.Relays(u)) > 0
 }
-
-// holderConfig has one listener that nothing dials, since HAProxy ends if it has none.
-const holderConfig = `global
-	maxconn 16384
-	nbthread 1
-	no strict-limits
-defaults
-	mode tcp
-	option tcpka
-	timeout connect 10s
-	timeout client 24d
-	timeout server 24d
-frontend hold
-	bind abns@consolas
-`
 
 func (d *design) drawHolder() {
 	const configPath = "/consolas.cfg"
@@ -291,14 +262,7 @@ func (d *design) drawHolder() {
 	config.Entrypoint, config.StopSignal = []string{"haproxy", "-db", "-f", configPath}, "SIGKILL"
 	config.Healthcheck = &container.HealthConfig{Test: []string{"NONE"}}
 	hosted.CapDrop, hosted.RestartPolicy = []string{"ALL"}, restartPolicy(d.unit, holderRole)
-	var text strings.Builder
-	text.WriteString(holderConfig)
-	to := relays(d.unit)
-	for _, dialled := range slices.Sorted(maps.Keys(to)) {
-		// To HAProxy, the server 0.0.0.0 is at the address that the client dialled.
-		fmt.Fprintf(&text, "listen port%d\n\tbind :%[1]d\n\tserver target 0.0.0.0:%d\n", dialled, to[dialled])
-	}
-	hosted.Mounts = []mount.Mount{d.uploaded(upload{name: "holder", content: text.String()}, configPath)}
+	hosted.Mounts = []mount.Mount{d.uploaded(keep.Upload{Name: "holder", Content: proxy.RelayConfig(d.unit)}, nil, configPath)}
 	for _, s := range d.sortedSources() {
 		if s.memory {
 			hosted.Mounts = append(hosted.Mounts, s.whole())

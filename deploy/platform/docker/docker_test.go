@@ -13,6 +13,7 @@ import (
 
 	"consolas/deploy/host"
 	"consolas/deploy/platform"
+	"consolas/deploy/platform/keep"
 	"consolas/deploy/work"
 )
 
@@ -32,7 +33,7 @@ func TestSecretsAreMaskedHoweverOutputIsCut(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		lines := rapid.SliceOfN(rapid.StringMatching(`[A-Z$"]{6,12}`), 1, 3).Draw(t, "lines")
 		secret := strings.Join(lines, "\n")
-		mask, got := newMask([]string{secret, ""}), ""
+		mask, got := keep.Mask([]string{secret, ""}), ""
 		w := &lineWriter{each: func(line string) error { got += mask.Replace(line) + "\n"; return nil }}
 		for piece := range slices.Chunk([]byte("key="+secret+" end"), rapid.IntRange(1, 20).Draw(t, "size")) {
 			_, _ = w.Write(piece)

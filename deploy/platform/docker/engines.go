@@ -12,7 +12,6 @@ import (
 	"path"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -22,6 +21,7 @@ import (
 
 	"consolas/deploy/host"
 	"consolas/deploy/platform"
+	"consolas/deploy/platform/keep"
 	"consolas/deploy/work"
 	"consolas/model"
 )
@@ -135,15 +135,8 @@ func (g *engine) limited(ctx context.Context, call func() error) error {
 
 // sh runs a script on the machine that stops at its first failure, and makes files for its owner alone.
 func (g *engine) sh(ctx context.Context, stdin io.Reader, script string, args ...string) (string, error) {
-	var out strings.Builder
-	err := g.Host.Run(ctx, host.Command{Script: prelude + script, Args: args, Stdin: stdin, Stdout: &out})
-	return out.String(), err
+	return keep.Sh(ctx, g.Host, stdin, script, args...)
 }
-
-const prelude = `set -eu; umask 077; export LC_ALL=C
-fail() { printf '%s\n' "$*" >&2; exit 1; }
-erase() { for x; do [ ! -e "$x" ] || { chmod -R u+rwX "$x" 2>/dev/null || true; rm -rf "$x"; }; done; }
-`
 
 func (e *Engines) withPatience(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeoutCause(ctx, e.setup.Deploy.Patience, fmt.Errorf("not done after %s", e.setup.Deploy.Patience))

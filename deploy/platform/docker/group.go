@@ -166,16 +166,3 @@ func (e *Engines) copyFolder(g *engine, id string) string {
 }
 
 func (e *Engines) folder(g *engine) string { return path.Join(g.Host.Folder(), e.setup.Deployment.ID) }
-
-// checkName refuses what could lead out of a folder, since names also come from labels and stored plans.
-func checkName(name string) error {
-	if name == "" || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-") != "" {
-		return fmt.Errorf("%q is not a DNS label", name)
-	}
-	return nil
-}
-
-func toJSON[T any](v T) string {
-	text, _ := json.Marshal(v) // plain data
-	return string(text)
-}

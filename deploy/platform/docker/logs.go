@@ -12,12 +12,12 @@ import (
 	"strings"
 	"sync"
 	"time"
-	"unicode"
 
 	"github.com/moby/moby/api/pkg/stdcopy"
 	"github.com/moby/moby/client"
 	"golang.org/x/sync/errgroup"
 
+	"consolas/deploy/platform/keep"
 	"consolas/deploy/work"
 )
 
@@ -25,8 +25,6 @@ const (
 	lastLines   = 20
 	explainTime = 20 * time.Second
 	longestLine = 1 << 20 // a longer one is broken
-	// shortestPiece keeps a brace or a blank line of a secret file from being masked everywhere.
-	shortestPiece = 6
 )
 
 // failure is a container's own. Its words may hold secrets, so only explain shows them.
@@ -56,17 +54,7 @@ func (e *Engines) explain(ctx context.Context, g *engine, p *group, f *failure) 
 	if output.Len() > 0 {
 		said += "\nthe end of its output:" + output.String()
 	}
-	return printable(said)
-}
-
-// printable keeps what a container says from steering the operator's terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
-			return -1
-		}
-		return r
-	}, text)
+	return keep.Printable(said)
 }
 
 // maskOf hides the secrets that a copy was given, which need not be those that the operator has now.
@@ -97,29 +85,7 @@ func (e *Engines) maskOf(ctx context.Context, g *engine, p *group) (*strings.Rep
 		}
 		values = append(values, strings.Split(out, "\x00")...)
 	}
-	return newMask(values), nil
-}
-
-// newMask hides values, and the lines of those that have several.
-func newMask(values []string) *strings.Replacer {
-	var hidden, pairs []string
-	for _, value := range values {
-		if value = strings.TrimSpace(value); value == "" {
-			continue
-		}
-		quoted := strconv.Quote(value)
-		hidden = append(hidden, value, quoted[1:len(quoted)-1])
-		for line := range strings.Lines(value) {
-			if line = strings.TrimSpace(line); len(line) >= shortestPiece {
-				hidden = append(hidden, line)
-			}
-		}
-	}
-	slices.SortFunc(hidden, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	for _, text := range hidden {
-		pairs = append(pairs, text, "***")
-	}
-	return strings.NewReplacer(pairs...)
+	return keep.Mask(values), nil
 }
 
 // Logs implements platform.Runner. Each write is one line, with secrets masked. Those of a sidecar or an

@@ -21,6 +21,7 @@ import (
 	"github.com/moby/moby/client"
 	"github.com/moby/moby/client/pkg/versions"
 
+	"consolas/deploy/platform/keep"
 	"consolas/deploy/work"
 )
 
@@ -105,7 +106,7 @@ func (d *design) makeScratch(ctx context.Context, name string, memory bool) (vol
 	options := client.VolumeCreateOptions{
 		Name: fmt.Sprintf("%s.scratch-%d", d.ContainerName(d.copy.ID), len(d.sources)), Driver: "local", Labels: d.Labels(scratchKind),
 	}
-	options.Labels[copyLabel], options.Labels[recordLabel] = d.copy.ID, toJSON(d.copy)
+	options.Labels[copyLabel], options.Labels[recordLabel] = d.copy.ID, keep.JSON(d.copy)
 	if memory {
 		var size int64
 		for _, m := range mountsOf(d.unit) {
@@ -136,17 +137,17 @@ func (d *design) drawMounts(x *draft) error {
 			from := path.Join(m.Source, m.Subpath)
 			x.bind(from, m, m.Writable && d.g.isLocal())
 		case work.FileMount:
-			made := d.uploaded(upload{name: name, file: d.setup.Path(m.Source), digest: m.Digest, mode: m.Mode, reader: x}, m.Path)
+			made := d.uploaded(keep.Upload{Name: name, File: d.setup.Path(m.Source), Digest: m.Digest, Mode: m.Mode}, x, m.Path)
 			made.Source = path.Join(made.Source, m.Subpath)
 			hosted.Mounts = append(hosted.Mounts, made)
 		case work.TextMount:
-			hosted.Mounts = append(hosted.Mounts, d.uploaded(upload{name: name, content: m.Source, mode: m.Mode, reader: x}, m.Path))
+			hosted.Mounts = append(hosted.Mounts, d.uploaded(keep.Upload{Name: name, Content: m.Source, Mode: m.Mode}, x, m.Path))
 		case work.SecretMount:
 			value, err := d.setup.Secret(m.Secret, false)
 			if err != nil {
 				return fmt.Errorf("the secret at %q: %w", m.Path, err)
 			}
-			hosted.Mounts = append(hosted.Mounts, d.uploaded(upload{name: "secret-" + name, content: value, mode: m.Mode, reader: x}, m.Path))
+			hosted.Mounts = append(hosted.Mounts, d.uploaded(keep.Upload{Name: "secret-" + name, Content: value, Mode: m.Mode}, x, m.Path))
 		default:
 			return fmt.Errorf("the mount at %q is of the unknown kind %q", m.Path, m.Kind)
 		}
@@ -276,41 +277,19 @@ func (d *design) userOf(ctx context.Context, x *draft) (uid, gid int, err error)
 	if err != nil {
 		return 0, 0, err
 	}
-	user, group, _ := strings.Cut(state.Config.User, ":")
-	if user != "" {
-		if uid, gid, err = d.lookUp(ctx, x, "/etc/passwd", user); err != nil {
-			return 0, 0, err
+	return keep.UserOf(state.Config.User, func(file string) (string, error) {
+		got, err := d.g.CopyFromContainer(ctx, x.options.Name, client.CopyFromContainerOptions{SourcePath: file})
+		if errdefs.IsNotFound(err) {
+			return "", nil
+		} else if err != nil {
+			return "", err
 		}
-	}
-	if group != "" {
-		gid, _, err = d.lookUp(ctx, x, "/etc/group", group)
-	}
-	return uid, gid, err
-}
-
-// lookUp gives the first two numbers of a user's or group's line in an image. A number needs no line.
-func (d *design) lookUp(ctx context.Context, x *draft, file, name string) (first, second int, err error) {
-	var text []byte
-	got, err := d.g.CopyFromContainer(ctx, x.options.Name, client.CopyFromContainerOptions{SourcePath: file})
-	if err == nil {
 		defer got.Content.Close()
 		entries := tar.NewReader(got.Content)
-		if _, err = entries.Next(); err == nil {
-			text, err = io.ReadAll(entries)
+		if _, err = entries.Next(); err != nil {
+			return "", err
 		}
-	}
-	if err != nil && !errdefs.IsNotFound(err) {
-		return 0, 0, err
-	}
-	for line := range strings.Lines(string(text)) {
-		if fields := strings.Split(line, ":"); len(fields) > 3 && (fields[0] == name || fields[2] == name) {
-			second, _ = strconv.Atoi(fields[3]) // a group has its members there
-			first, err = strconv.Atoi(fields[2])
-			return first, second, err
-		}
-	}
-	if first, err = strconv.Atoi(name); err != nil {
-		return 0, 0, fmt.Errorf("the image's %s has no %q", file, name)
-	}
-	return first, 0, nil
+		text, err := io.ReadAll(entries)
+		return string(text), err
+	})
 }

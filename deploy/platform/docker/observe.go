@@ -15,6 +15,7 @@ import (
 	"github.com/moby/moby/client"
 	"golang.org/x/sync/errgroup"
 
+	"consolas/deploy/platform/keep"
 	"consolas/deploy/work"
 )
 
@@ -106,7 +107,7 @@ func (v *stock) addFiles(d work.Deployment, machine, lines string) error {
 		name, text, _ := strings.Cut(rest, " ")
 		switch kind {
 		case "record":
-			var h heading
+			var h keep.Heading
 			if json.Unmarshal([]byte(text), &h) == nil && h.App == d.App && h.Name == d.Name {
 				if v.others[h.ID] = true; h.ID == d.ID {
 					v.serial = h.Serial
@@ -128,7 +129,7 @@ func (v *stock) addFiles(d work.Deployment, machine, lines string) error {
 }
 
 func (v *stock) addLeftover(id, machine, record string) {
-	if v.groups[id] == nil && checkName(id) == nil {
+	if v.groups[id] == nil && keep.CheckName(id) == nil {
 		v.groups[id] = &group{Copy: recordOf(id, machine, record)}
 	}
 }
@@ -261,7 +262,7 @@ func (j *judge) checkOnce(ctx context.Context, p *group, b *box) string {
 			err = j.g.portProbe(b.Check, w).once(ctx)
 		}
 		if err != nil {
-			return printable(err.Error())
+			return keep.Printable(err.Error())
 		}
 	}
 	return ""

@@ -10,6 +10,7 @@ import (
 	"github.com/moby/moby/client"
 	"golang.org/x/sync/errgroup"
 
+	"consolas/deploy/platform/keep"
 	"consolas/deploy/system"
 	"consolas/deploy/work"
 )
@@ -44,7 +45,7 @@ func (e *Engines) Remove(ctx context.Context, c work.Copy) error {
 }
 
 func (e *Engines) onGroup(ctx context.Context, c work.Copy, verb string, call func(context.Context, *engine, *group) error) error {
-	if err := checkName(c.ID); err != nil {
+	if err := keep.CheckName(c.ID); err != nil {
 		return err
 	}
 	return e.patiently(ctx, c.Machine, verb+" "+c.ID, func(ctx context.Context, g *engine) error {

@@ -19,6 +19,7 @@ import (
 
 	"consolas/deploy/lab"
 	"consolas/deploy/platform"
+	"consolas/deploy/platform/keep"
 	"consolas/deploy/resolve"
 	"consolas/deploy/work"
 	"consolas/model"
@@ -62,7 +63,7 @@ func testService(r *rig) {
 	main.Health, main.Workdir, main.ReadOnly, main.Limits = &work.Health{Port: 8080, Path: "/hosts?a b"}, "/etc", true, work.Amounts{"memory": 64 << 20, "cpu": 500}
 	c := r.start(u, work.Healthy)
 	name := r.ContainerName(c.ID)
-	if seen := r.sees(c, work.Healthy); toJSON(seen) != toJSON(c) || seen.Address != c.Address || c.Address == "" {
+	if seen := r.sees(c, work.Healthy); keep.JSON(seen) != keep.JSON(c) || seen.Address != c.Address || c.Address == "" {
 		r.t.Fatalf("started %+v, and saw %+v", c, seen)
 	}
 	r.same(r.in(c, `echo "$KEY"; hostname; pwd; cat /etc/hosts; ! touch /x 2>/dev/null`), password+"\nweb-1\n/etc\n127.0.0.1 localhost")
@@ -235,12 +236,12 @@ func testMounts(r *rig) {
 
 	r.must(r.Clear(r.t.Context(), c.Machine))
 	want := work.Node{Serial: 7, Volumes: []work.Stored{{Volume: u.Volumes[0], Instance: u.Instance}, {Volume: u.Volumes[1], Instance: u.Instance}}}
-	r.same(toJSON(r.observe(c.Machine)), toJSON(want))
+	r.same(keep.JSON(r.observe(c.Machine)), keep.JSON(want))
 	for _, v := range u.Volumes {
 		r.must(r.DeleteData(r.t.Context(), c.Machine, v))
 	}
 	r.must(r.Clear(r.t.Context(), c.Machine))
-	r.same(toJSON(r.observe(c.Machine)), toJSON(work.Node{}))
+	r.same(keep.JSON(r.observe(c.Machine)), keep.JSON(work.Node{}))
 	r.on(c.Machine, `[ ! -e "$1" ]; [ -d "$2" ]`, r.Folder(c.Machine), bind)
 }
 
@@ -261,12 +262,12 @@ func testStrangers(r *rig) {
 	r.must(r.Remove(ctx, c))
 	r.must(r.Clear(ctx, "h1"))
 	r.on("h1", `docker inspect "$1" "$2"`, r.ContainerName("taken-1"), r.VolumeName("data"))
-	r.same(toJSON(r.observe("h1")), toJSON(work.Node{}))
+	r.same(keep.JSON(r.observe("h1")), keep.JSON(work.Node{}))
 
 	twin := r.deploy(r.t, "strangers", "aaaaaaaa")
-	r.same(toJSON(r.observe("h1").Others)+toJSON(r.observe("h2").Others), `["aaaaaaaa"]null`)
+	r.same(keep.JSON(r.observe("h1").Others)+keep.JSON(r.observe("h2").Others), `["aaaaaaaa"]null`)
 	r.must(twin.Record(ctx, "h2", 3, nil))
-	r.same(toJSON(r.observe("h2")), toJSON(work.Node{Others: []string{"aaaaaaaa"}}))
+	r.same(keep.JSON(r.observe("h2")), keep.JSON(work.Node{Others: []string{"aaaaaaaa"}}))
 
 	m, _ := r.Member("h1")
 	for ref, want := range map[string]bool{r.busybox: true, "none:1": false} {
@@ -298,7 +299,7 @@ func testImages(r *rig) {
 	m, _ := r.Member("h1")
 	id, volumes, _, err := LocalImage(ctx, m.Host, "own:1")
 	r.must(err)
-	r.same(toJSON(volumes), `["/v"]`)
+	r.same(keep.JSON(volumes), `["/v"]`)
 	u, main := r.unit("own", idle)
 	u.Ports, main.Pinned, main.DropCaps = []work.Port{{Protocol: "tcp", Target: 80}}, id, []string{"ALL"}
 	main.Mounts = []work.Mount{{Kind: work.SecretMount, Path: "/key", Mode: 0o600}, {Kind: work.ScratchMount, Source: "tmp", Path: "/tmp", Writable: true}}

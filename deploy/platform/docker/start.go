@@ -14,6 +14,7 @@ import (
 	"github.com/moby/moby/client"
 	"golang.org/x/sync/errgroup"
 
+	"consolas/deploy/platform/keep"
 	"consolas/deploy/system"
 	"consolas/deploy/work"
 )
@@ -33,7 +34,7 @@ type starter struct {
 // Start implements platform.Runner.
 func (e *Engines) Start(ctx context.Context, c work.Copy, u *work.Unit) (work.Copy, error) {
 	c.Phase, c.Detail, c.Address = work.Stopped, "", ""
-	if err := checkName(c.ID); err != nil {
+	if err := keep.CheckName(c.ID); err != nil {
 		return c, err
 	}
 	s := &starter{Engines: e, restarts: map[*box]int{}}

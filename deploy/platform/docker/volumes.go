@@ -1,20 +1,16 @@
 package docker
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"path"
 	"strings"
 
 	"github.com/containerd/errdefs"
 	"github.com/moby/moby/api/types/volume"
 	"github.com/moby/moby/client"
 
+	"consolas/deploy/platform/keep"
 	"consolas/deploy/work"
 )
 
@@ -23,7 +19,7 @@ func (e *Engines) VolumeName(name string) string { return e.Network() + "-" + na
 
 func (e *Engines) makeVolume(ctx context.Context, g *engine, v work.Stored, options map[string]string) (volume.Volume, error) {
 	labels := e.Labels(volumeKind)
-	labels[recordLabel] = toJSON(v)
+	labels[recordLabel] = keep.JSON(v)
 	return e.createVolume(ctx, g, client.VolumeCreateOptions{Name: e.VolumeName(v.Name), Driver: "local", DriverOpts: options, Labels: labels})
 }
 
@@ -52,7 +48,7 @@ func placeOf(v volume.Volume) string {
 }
 
 func (e *Engines) onVolume(ctx context.Context, machine, verb, name string, call func(context.Context, *engine) error) error {
-	if err := checkName(name); err != nil {
+	if err := keep.CheckName(name); err != nil {
 		return err
 	}
 	return e.patiently(ctx, machine, verb+" volume "+name, call)
@@ -130,40 +126,17 @@ func (e *Engines) refuseUsed(ctx context.Context, g *engine, v work.Volume, stop
 
 // refuseUnfilled fails if copying to one of the volumes began and was not verified.
 func (e *Engines) refuseUnfilled(ctx context.Context, g *engine, volumes []work.Volume) error {
-	if len(volumes) == 0 {
-		return nil
-	}
-	args := []string{e.folder(g)}
-	for _, v := range volumes {
-		args = append(args, v.Name)
-	}
-	name, err := g.sh(ctx, nil, `folder=$1; shift; for name; do [ ! -e "$folder/filling/$name" ] || { printf %s "$name"; break; }; done`, args...)
-	if err == nil && name != "" {
-		return fmt.Errorf("%s has only a part of volume %s, since copying it there did not end", g.ID, name)
-	}
-	return err
+	return keep.RefuseUnfilled(ctx, g.Member, e.folder(g), volumes)
 }
-
-// heading is the first line of a record.
-type heading struct {
-	work.Deployment
-	Serial int `json:"serial"`
-	Size   int `json:"size"`
-}
-
-// recordScript checks the length, since a lost connection looks like the end of the input.
-const recordScript = `mkdir -p "$1"; cd "$1"
-new=$(mktemp record.XXXXXX); trap 'rm -f "$new"' EXIT
-cat >"$new"
-[ $(($(wc -c <"$new"))) = "$2" ] || fail 'the record was cut short'
-sync "$new" 2>/dev/null || true
-mv "$new" record`
 
 // Record implements platform.Keeper. It needs no Docker on the machine.
 func (e *Engines) Record(ctx context.Context, machine string, serial int, state []byte) error {
-	first := toJSON(heading{e.setup.Deployment, serial, len(state)}) + "\n"
-	_, err := e.onFiles(ctx, machine, e.setup.Deployment.ID, io.MultiReader(strings.NewReader(first), bytes.NewReader(state)),
-		recordScript, fmt.Sprint(len(first)+len(state)))
+	ctx, cancel := e.withPatience(ctx)
+	defer cancel()
+	m, err := e.Member(machine)
+	if err == nil {
+		err = keep.Record(ctx, m.Host, e.setup.Deployment, serial, state)
+	}
 	if err != nil {
 		return fmt.Errorf("keep the record on %s: %w", machine, err)
 	}
@@ -171,28 +144,15 @@ func (e *Engines) Record(ctx context.Context, machine string, serial int, state 
 }
 
 // Recall implements platform.Keeper. If the machine has no such record, the error is fs.ErrNotExist.
-func (e *Engines) Recall(ctx context.Context, machine, id string) ([]byte, error) {
-	text, err := e.onFiles(ctx, machine, id, nil, `[ ! -e "$1/record" ] || cat "$1/record"`)
-	first, state, _ := strings.Cut(text, "\n")
-	var h heading
-	if err == nil && text == "" {
-		err = fs.ErrNotExist
-	} else if err == nil && (json.Unmarshal([]byte(first), &h) != nil || h.Size != len(state)) {
-		err = errors.New("it is damaged")
+func (e *Engines) Recall(ctx context.Context, machine, id string) (state []byte, err error) {
+	ctx, cancel := e.withPatience(ctx)
+	defer cancel()
+	m, err := e.Member(machine)
+	if err == nil {
+		state, err = keep.Recall(ctx, m.Host, id)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read the record of deployment %s on %s: %w", id, machine, err)
 	}
-	return []byte(state), nil
-}
-
-// onFiles runs a script whose first argument is the folder of the deployment with an id.
-func (e *Engines) onFiles(ctx context.Context, machine, id string, stdin io.Reader, script string, args ...string) (string, error) {
-	m, err := e.Member(machine)
-	if err := errors.Join(err, checkName(id)); err != nil {
-		return "", err
-	}
-	ctx, cancel := e.withPatience(ctx)
-	defer cancel()
-	return (&engine{Member: m}).sh(ctx, stdin, script, append([]string{path.Join(m.Host.Folder(), id)}, args...)...)
+	return state, nil
 }
