@@ -62,6 +62,14 @@ func TestDeployAndDistrictStayNames(t *testing.T) {
 		`+strings.Repeat("rule: forall x in\ndistrict where true:\ndeploy(x).district == \"north\" or\ndistrict(x.host) == \"north\"\n", 40))
 }
 
+func TestDistrictOnComputeEngine(t *testing.T) {
+	m := loadFiles(t, nil, "a.consolas", `district eu { cloud = "gce"  account = "shop-1"  region = "europe-west3" }  component web { cpu = 1 }`)
+	d, labels := m.Spec.Deploy.District("eu"), m.Spec.Offers[0].Labels
+	if d.DiskPrice != 12 || d.AddressPrice != 18_25 || labels["district"] != "eu" || labels["zone"] != "europe-west3-a" {
+		t.Errorf("got %+v, with an offer of %v", d, labels)
+	}
+}
+
 func TestDistrictOffers(t *testing.T) {
 	m := loadFiles(t, []string{"aws:older"}, "a.consolas", `
 		district a { cloud = "aws" }

@@ -13,6 +13,7 @@ import (
 	"consolas/deploy"
 	"consolas/deploy/cloud"
 	"consolas/deploy/cloud/aws"
+	"consolas/deploy/cloud/gce"
 	"consolas/deploy/cloud/openstack"
 	"consolas/deploy/host"
 	"consolas/deploy/image"
@@ -28,7 +29,7 @@ import (
 // drivers ties the control loop to the real world. No other file names a cloud or a platform.
 func drivers(cmd *cobra.Command, base string) deploy.Drivers {
 	return deploy.Drivers{
-		Clouds:    map[string]cloud.Opener{model.AWS: aws.Open, model.OpenStack: openstack.Open},
+		Clouds:    map[string]cloud.Opener{model.AWS: aws.Open, model.GCE: gce.Open, model.OpenStack: openstack.Open},
 		Platforms: map[string]func(platform.Setup) platform.Platform{model.SwarmPlatform: swarm.Open, model.KubernetesPlatform: kubernetes.Open},
 		Reach:     reach, Locate: locate, Images: findImages, Login: image.Login, Keys: host.PublicKeys, Cron: docker.CronTimes,
 		Hook: func(ctx context.Context, command, env []string) error {

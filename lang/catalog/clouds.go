@@ -19,10 +19,11 @@ var (
 type cloud struct {
 	name, date, credit string
 	prices             string
-	regions            []Region // the first is the default
-	separator          string   // ends the family in a type's name
-	olderFamilies      string   // families, parted by spaces
-	specialStarts      string   // beginnings of names, parted by spaces
+	forwarding         model.Money // a month, if a district's public address costs this and not what a machine's does
+	regions            []Region    // the first is the default
+	separator          string      // ends the family in a type's name
+	olderFamilies      string      // families, parted by spaces
+	specialStarts      string      // beginnings of names, parted by spaces
 }
 
 // Region is a place where a built-in list has offers.
@@ -54,6 +55,7 @@ var clouds = []cloud{{
 		{"gce", "europe-west3", [3]string{"europe-west3-a", "europe-west3-b", "europe-west3-c"}, 120},
 	},
 	olderFamilies: "n1",
+	forwarding:    18_25,
 }}
 
 // Builtins lists the names of the built-in price lists.

@@ -37,7 +37,7 @@ func ListedFor(cloud, region string) (Listed, bool) {
 		return Listed{}, false
 	}
 	r := c.regions[max(0, slices.IndexFunc(c.regions, func(r Region) bool { return r.Name == region }))]
-	return Listed{r.Name, model.Money(r.disk / 10), addressPrice}, true
+	return Listed{r.Name, model.Money(r.disk / 10), cmp.Or(c.forwarding, addressPrice)}, true
 }
 
 // claim puts a file's rows in the district. One file may serve several: rows of another district are left

@@ -1,0 +1,32 @@
+package gce
+
+import (
+	"context"
+	"strings"
+
+	"consolas/deploy/cloud"
+	"consolas/model"
+)
+
+// Check cannot try the permissions to change things: Compute Engine has no dry runs.
+func (d *driver) Check(ctx context.Context, offers []model.Machine) []cloud.Finding {
+	var f cloud.Findings
+	if _, err := d.login.Token(ctx); !f.Add("Google credentials", err, loginHelp) {
+		return f
+	}
+	const help = "check the project's id and the region's name, that the project has the Compute Engine API on, and the permissions in docs/clouds-gce.md"
+	if _, err := d.List(ctx); !f.Add("access to the project "+d.project+" in "+d.region, err, help) {
+		return f
+	}
+	if d.district.Network != "" {
+		_, err := d.borrowed(ctx)
+		f.Add("network "+d.district.Network, err, "name a subnetwork of the project in the region, or leave the network out")
+	}
+	for _, offer := range offers {
+		_, err := d.place(ctx, offer)
+		f.Add(strings.TrimSuffix("offer "+offer.Offer+" in "+offer.Labels[model.ZoneLabel], " in "), err, "rule the offer or the zone out in the spec")
+		_, err = d.image(ctx, cloud.Arch(offer))
+		f.Add("image for "+cloud.Arch(offer), err, "give the district an image or a family, as PROJECT/NAME")
+	}
+	return f
+}

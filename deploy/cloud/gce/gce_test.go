@@ -1,0 +1,347 @@
+package gce_test
+
+import (
+	"context"
+	"errors"
+	"net/netip"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	"google.golang.org/api/compute/v1"
+
+	"consolas/deploy/cloud"
+	"consolas/deploy/cloud/cloudtest"
+	"consolas/deploy/cloud/gce"
+	"consolas/deploy/cloud/gce/gcetest"
+	"consolas/deploy/work"
+	"consolas/model"
+)
+
+const (
+	project, region = gcetest.Project, gcetest.Region
+	zoneA, zoneB    = region + "-a", region + "-b"
+	base            = "consolas-0000abcd-3c7a4b" // of the district "gce"
+)
+
+var ssh = cloud.Firewall{Rules: []cloud.Rule{{Protocol: "tcp", Port: 22, From: netip.MustParsePrefix("203.0.113.0/24")}}}
+
+// account is a deployment on a service of its own, with a driver.
+type account struct {
+	cloud.Cloud
+	t       *testing.T
+	ctx     context.Context
+	s       *gcetest.Service
+	api     *compute.Service
+	backing *cloudtest.Pretend
+	owner   work.Deployment
+}
+
+func open(t *testing.T) *account {
+	t.Parallel()
+	backing := &cloudtest.Pretend{}
+	a := openOn(t, gcetest.Start(t, backing))
+	a.backing = backing
+	return a
+}
+
+func openOn(t *testing.T, s *gcetest.Service) *account {
+	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	t.Cleanup(cancel)
+	a := &account{t: t, ctx: ctx, s: s, api: s.API(), owner: work.Deployment{App: "Ünï Shop_2", Name: "prod", ID: "0000abcd"}}
+	return a.with(func(*model.District) {})
+}
+
+// with is the same deployment with a fresh driver, for a changed district.
+func (a *account) with(change func(*model.District)) *account {
+	other, d := *a, a.s.District()
+	change(&d)
+	other.Cloud = get(a.s.OpenIn(a.ctx, d, a.owner))
+	return &other
+}
+
+// request takes labels as names and values in turn.
+func request(name, kind string, labels ...string) cloud.Request {
+	r := cloud.Request{Name: name, Offer: model.Machine{Offer: kind, Labels: map[string]string{}}, Keys: []string{cloudtest.Key("operator")}}
+	for pair := range slices.Chunk(labels, 2) {
+		r.Offer.Labels[pair[0]] = pair[1]
+	}
+	return r
+}
+
+func (a *account) create(name, kind string, labels ...string) cloud.Machine {
+	a.t.Helper()
+	if a.list().Firewall == nil {
+		must(a.t, a.Prepare(a.ctx, ssh))
+	}
+	m, err := a.Create(a.ctx, request(name, kind, labels...))
+	must(a.t, err)
+	return m
+}
+
+func (a *account) list() cloud.Inventory { return get(a.List(a.ctx)) }
+
+func (a *account) instance(m cloud.Machine) *compute.Instance {
+	return get(a.api.Instances.Get(project, m.Zone, base+"-m-"+m.Name).Do())
+}
+
+// destroy deletes what List finds, and checks that the service then holds so much.
+func (a *account) destroy(left cloudtest.Census) {
+	a.t.Helper()
+	inventory := a.list()
+	for _, m := range inventory.Machines {
+		must(a.t, a.Delete(a.ctx, m.Name))
+	}
+	for _, name := range inventory.Strays {
+		must(a.t, a.Delete(a.ctx, name))
+	}
+	for _, disk := range inventory.Disks {
+		must(a.t, a.DeleteDisk(a.ctx, disk.Name))
+	}
+	must(a.t, a.Clear(a.ctx))
+	after := a.s.Census(a.t)
+	after.Bought = left.Bought
+	same(a.t, "what is left", after, left)
+}
+
+// get is for calls that only a broken test can fail.
+func get[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func fails(t *testing.T, err error, want string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("got %v, want an error with %q", err, want)
+	}
+}
+
+func same[T any](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), cmpopts.EquateComparable(netip.Addr{}, netip.Prefix{})); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+func setenv(t *testing.T, s *gcetest.Service) {
+	for _, setting := range append(s.Env(), "CLOUDSDK_CORE_PROJECT=", "CLOUDSDK_COMPUTE_REGION=", "GOOGLE_CLOUD_PROJECT=") {
+		name, value, _ := strings.Cut(setting, "=")
+		t.Setenv(name, value)
+	}
+}
+
+func TestOpen(t *testing.T) {
+	s := gcetest.Start(t, &cloudtest.Pretend{})
+	setenv(t, s)
+	check := func(d model.District, offers ...model.Machine) error {
+		d.Name = "us"
+		c, err := gce.Open(t.Context(), d, work.Deployment{})
+		if err != nil {
+			return err
+		}
+		for _, f := range c.Check(t.Context(), offers) {
+			if f.Err != nil {
+				return errors.New(f.What + ": " + f.Err.Error() + ": " + f.Help)
+			}
+		}
+		return nil
+	}
+	must(t, check(model.District{Region: region}, s.Offer())) // the project is the key's
+	fails(t, check(model.District{}), `district "us" has no region`)
+	t.Setenv("CLOUDSDK_COMPUTE_REGION", region)
+	fails(t, check(model.District{Account: "other-project"}), "access to the project other-project in us-central1")
+	fails(t, check(model.District{Region: "mars-north1"}), "the region's name")
+	fails(t, check(model.District{Network: "none"}), `has no subnetwork "none"`)
+	fails(t, check(model.District{Image: "none"}, s.Offer()), "image for amd64")
+	fails(t, check(model.District{Image: "debian-cloud/debian-12-arm64"}, s.Offer()), "is for ARM64, and the offer for amd64")
+	fails(t, check(model.District{}, request("", "n4-standard-2", model.ZoneLabel, "a").Offer), "is not offered in us-central1-a")
+
+	// Only the key file is ever named, since without one the SDK would look for a metadata server.
+	key, revoked := string(get(os.ReadFile(os.Getenv("GOOGLE_APPLICATION_CREDENTIALS")))), filepath.Join(t.TempDir(), "key.json")
+	t.Setenv("GOOGLE_APPLICATION_CREDENTIALS", revoked)
+	fails(t, check(model.District{}), "gcloud auth application-default login")
+	must(t, os.WriteFile(revoked, []byte(strings.Replace(key, "PRIVATE KEY-----\\nM", "PRIVATE KEY-----\\nA", 1)), 0o600))
+	fails(t, check(model.District{}), "Google credentials")
+}
+
+func TestSafeDefaults(t *testing.T) {
+	a := open(t)
+	_, err := a.Create(a.ctx, request("web-1", "e2-small"))
+	fails(t, err, "no firewall yet")
+	m := a.create("web-1", "e2-small", model.RootDiskLabel, "40GiB")
+	i, settings := a.instance(m), map[string]string{}
+	for _, item := range i.Metadata.Items {
+		settings[item.Key] = *item.Value
+	}
+	same(t, "the metadata", settings, map[string]string{
+		"enable-oslogin": "FALSE", "block-project-ssh-keys": "TRUE", "serial-port-enable": "FALSE", "startup-script": "#!/bin/sh\n", cloud.TagHostKey: m.HostKey,
+	})
+	same(t, "service accounts", len(i.ServiceAccounts), 0)
+	same(t, "the app's label", i.Labels[cloud.TagApp], "-n--shop-2")
+	root := get(a.api.Disks.Get(project, m.Zone, i.Name).Do())
+	same(t, "the root disk", []any{root.SizeGb, path.Base(root.Type), root.Labels[cloud.TagID]}, []any{int64(40), "pd-balanced", a.owner.ID})
+	inner := get(a.api.Firewalls.Get(project, base+"-inner").Do())
+	same(t, "the inner rule", [][]string{inner.SourceTags, inner.TargetTags, inner.SourceRanges}, [][]string{i.Tags.Items, {base}, nil})
+	a.destroy(cloudtest.Census{})
+}
+
+func TestOffers(t *testing.T) {
+	a := open(t)
+	arm := a.create("arm", "c4a-standard-1", model.ArchLabel, "arm64", model.ZoneLabel, "b")
+	same(t, "the zones", []string{arm.Zone, a.create("new", "n4-standard-2").Zone, a.create("gpu", "g2-standard-4").Zone}, []string{zoneB, zoneB, zoneA})
+	disk := get(a.CreateDisk(a.ctx, cloud.Disk{Name: "data", GiB: 1}, "arm"))
+	data, root := get(a.api.Disks.Get(project, zoneB, base+"-d-data").Do()), get(a.api.Disks.Get(project, zoneB, base+"-m-arm").Do())
+	same(t, "sizes and speeds", []int64{int64(disk.GiB), data.ProvisionedIops, root.ProvisionedIops, root.ProvisionedThroughput}, []int64{4, 2000, 3000, 140})
+	get(a.Attach(a.ctx, "data", "new"))
+	_, err := a.Attach(a.ctx, "data", "gpu")
+	fails(t, err, "cannot leave its zone")
+	same(t, "who has the disk after that", a.list().Disks[0].Machine, "new")
+	a.create("old", "e2-small", model.ZoneLabel, zoneB)
+	_, err = a.Attach(a.ctx, "data", "old")
+	fails(t, err, "a hyperdisk-balanced, to machine old, a e2-small")
+
+	long := strings.Repeat("x", 62)
+	if a.create(long+"1", "e2-small").ID == a.create(long+"2", "e2-small").ID {
+		t.Error("two long names are one machine")
+	}
+	for name, image := range map[string]string{"own": "hardened", "linked": "https://www.googleapis.com/compute/v1/projects/" + project + "/global/images/hardened-7"} {
+		m := a.with(func(d *model.District) { d.Image = image }).create(name, "e2-small")
+		same(t, "the image", path.Base(get(a.api.Disks.Get(project, m.Zone, base+"-m-"+name).Do()).SourceImage), "hardened-7")
+	}
+	a.destroy(cloudtest.Census{})
+}
+
+func TestBorrowedNetwork(t *testing.T) {
+	own := open(t)
+	a := own.with(func(d *model.District) { d.Network = "default" })
+	m := a.create("web-1", "e2-small")
+	same(t, "what a machine admits beside default-allow-ssh", a.backing.Admitted(m.ID), ssh.Rules)
+	same(t, "the firewall", a.list().Firewall, &ssh)
+	fails(t, own.Prepare(a.ctx, ssh), "is in the network default")
+	a.destroy(cloudtest.Census{})
+
+	prepare := func(network string) error {
+		return own.with(func(d *model.District) { d.Network = network }).Prepare(a.ctx, ssh)
+	}
+	wide := a.s.Finish(a.api.Networks.Insert(project, &compute.Network{Name: "wide", Mtu: 1300, ForceSendFields: []string{"AutoCreateSubnetworks"}}).Do())
+	for name, block := range map[string]string{"one": "10.1.0.0/24", "two": "10.2.0.0/24"} {
+		a.s.Finish(a.api.Subnetworks.Insert(project, region, &compute.Subnetwork{Name: name, Network: wide, IpCidrRange: block}).Do())
+	}
+	fails(t, prepare("wide"), "several subnetworks")
+	fails(t, prepare("two"), "an MTU of 1300")
+}
+
+func TestFirewallDrift(t *testing.T) {
+	a := open(t)
+	f := cloud.Firewall{Rules: cloud.SortRules(append([]cloud.Rule{
+		{Protocol: "tcp", Port: 22, From: netip.MustParsePrefix("2001:db8::/32")}, {Protocol: "tcp", Port: 22, From: netip.MustParsePrefix("198.51.100.0/24")},
+	}, ssh.Rules...))}
+	must(t, a.Prepare(a.ctx, f))
+	m := a.create("web-1", "e2-small")
+	for name, change := range map[string]func(*compute.Firewall){
+		"-deny":   func(f *compute.Firewall) { f.Disabled = true },
+		"-inner":  func(f *compute.Firewall) { f.SourceRanges = []string{"0.0.0.0/0"} },
+		"-tcp-22": func(f *compute.Firewall) { f.Allowed[0].Ports = []string{"22", "23"} },
+	} {
+		rule := get(a.api.Firewalls.Get(project, base+name).Do())
+		rule.Id = 0
+		change(rule)
+		a.s.Finish(a.api.Firewalls.Update(project, rule.Name, rule).Do())
+		if seen := a.list().Firewall; seen == nil || slices.Equal(seen.Rules, f.Rules) {
+			t.Errorf("after a change of %s the firewall is %v", name, seen)
+		}
+		must(t, a.Prepare(a.ctx, f))
+		same(t, "the mended firewall", a.list().Firewall, &f)
+		same(t, "what the machine admits", a.backing.Admitted(m.ID), f.Rules)
+	}
+	before := len(a.s.Proxy().Calls())
+	must(t, a.Prepare(a.ctx, f))
+	if calls := a.s.Proxy().Calls()[before:]; slices.ContainsFunc(calls, func(c cloudtest.Call) bool { return c.Mutates }) {
+		t.Errorf("a sound firewall is changed: %v", calls)
+	}
+	a.destroy(cloudtest.Census{})
+}
+
+func TestNamesThatOthersHave(t *testing.T) {
+	a := open(t)
+	m := a.create("web-1", "e2-small", model.ZoneLabel, "a")
+	a.s.AddInstance(t, zoneA, base+"-m-web-2", "")
+	a.s.AddInstance(t, zoneA, base+"-m-web-1-copy", a.instance(m).Description)
+	a.s.Finish(a.api.Disks.Insert(project, zoneA, &compute.Disk{Name: base + "-m-web-3", SizeGb: 10, Type: "zones/" + zoneA + "/diskTypes/pd-balanced"}).Do())
+	a.s.Finish(a.api.Addresses.Insert(project, region, &compute.Address{Name: base}).Do())
+	for _, name := range []string{"web-2", "web-3"} {
+		_, err := a.Create(a.ctx, request(name, "e2-small", model.ZoneLabel, "a"))
+		fails(t, err, "not the deployment's")
+		must(t, a.Delete(a.ctx, name))
+	}
+	_, err := a.Point(a.ctx, "web-1")
+	fails(t, err, "not the deployment's")
+	same(t, "the machines", a.list().Machines, []cloud.Machine{m})
+
+	get(a.CreateDisk(a.ctx, cloud.Disk{Name: "data", GiB: 1}, "web-1"))
+	a.s.Finish(a.api.Instances.AttachDisk(project, zoneA, base+"-m-web-2", &compute.AttachedDisk{Source: "zones/" + zoneA + "/disks/" + base + "-d-data", DeviceName: "x"}).Do())
+	fails(t, a.DeleteDisk(a.ctx, "data"), "not the deployment's")
+	a.s.Finish(a.api.Instances.DetachDisk(project, zoneA, base+"-m-web-2", "x").Do())
+
+	twin := a.with(func(d *model.District) { d.Name = "twin" })
+	same(t, "another district's inventory", twin.list(), cloud.Inventory{})
+	a.destroy(cloudtest.Census{Machines: 2, Disks: 1, Rest: map[string]int{"address": 1}})
+}
+
+func TestChangesByHand(t *testing.T) {
+	a := open(t)
+	m := a.create("web-1", "e2-small")
+	get(a.CreateDisk(a.ctx, cloud.Disk{Name: "data", GiB: 1}, m.Name))
+	a.s.Finish(a.api.Instances.AttachDisk(project, m.Zone, base+"-m-web-1", &compute.AttachedDisk{Source: "zones/" + m.Zone + "/disks/" + base + "-d-data", AutoDelete: true}).Do())
+	same(t, "the disk's devices", get(a.Attach(a.ctx, "data", m.Name)).Devices, []string{"/dev/disk/by-id/google-persistent-disk-1"})
+	must(t, a.Delete(a.ctx, m.Name))
+	same(t, "disks after the machine's deletion", len(a.list().Disks), 1)
+
+	m = a.create("web-2", "e2-small")
+	get(a.Point(a.ctx, m.Name))
+	a.s.Finish(a.api.Instances.Delete(project, m.Zone, base+"-m-web-2").Do())
+	inventory := a.list()
+	same(t, "the strays, and where the address leads", append(inventory.Strays, inventory.Pointed), []string{"web-2", ""})
+	a.destroy(cloudtest.Census{})
+}
+
+// The service shows nothing of a purchase until its operation ends.
+func TestPurchaseOutlivesItsCaller(t *testing.T) {
+	a := open(t)
+	must(t, a.Prepare(a.ctx, ssh))
+	abandon := func(name string) {
+		ctx, cancel := context.WithCancel(a.ctx)
+		defer cancel()
+		a.s.Proxy().SetHook(func(c cloudtest.Call) bool {
+			if c.Mutates && c.Done {
+				cancel()
+			}
+			return ctx.Err() != nil
+		})
+		_, err := a.Create(ctx, request(name, "e2-small"))
+		fails(t, err, "canceled")
+		a.s.Proxy().Heal()
+	}
+	abandon("web-1")
+	must(t, a.Delete(a.ctx, "web-1"))
+	same(t, "machines after a deletion by the same driver", a.s.Census(t).Machines, 0)
+	abandon("web-2")
+	a.with(func(*model.District) {}).destroy(cloudtest.Census{})
+	same(t, "machines bought", a.s.Census(t).Bought, 2)
+}
