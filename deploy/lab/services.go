@@ -3,6 +3,7 @@
 package lab
 
 import (
+	"cmp"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -43,7 +44,7 @@ var startServices = sync.OnceValue(func() error {
 	if err != nil {
 		return err
 	}
-	go http.Serve(listener, http.FileServer(http.Dir(p.repository))) //nolint:errcheck // it serves until the run ends
+	go http.Serve(listener, http.FileServer(http.Dir(cmp.Or(offered, p.repository)))) //nolint:errcheck // it serves until the run ends
 	return startRegistry(Registry, "")
 })
 
