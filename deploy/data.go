@@ -32,17 +32,26 @@ func without(places []plan.Place, place plan.Place) []plan.Place {
 
 // announce marks a place as one that a move fills, if the volume has its home elsewhere.
 func (r *run) announce(ctx context.Context, s *plan.Step) error {
-	return r.change(ctx, func(now *state.State) {
-		if home, known := now.Homes[s.Volume.Name]; known && !home.Same(placeOf(s)) {
-			home.Stale = append(without(home.Stale, placeOf(s)), placeOf(s))
-			now.Homes[s.Volume.Name] = home
-		}
-	})
+	home, known := r.home(s.Volume.Name)
+	if !known || home.Same(placeOf(s)) {
+		return nil
+	}
+	home.Stale = append(without(home.Stale, placeOf(s)), placeOf(s))
+	return r.changeHome(ctx, func(now *state.State) { now.Homes[s.Volume.Name] = home })
+}
+
+// changeHome also tells the machines, since a state that is rebuilt from them must not name a stale place.
+func (r *run) changeHome(ctx context.Context, alter func(*state.State)) error {
+	err := r.change(ctx, alter)
+	if err == nil {
+		r.record(ctx)
+	}
+	return err
 }
 
 // rehome makes a place the volume's home.
 func (r *run) rehome(ctx context.Context, s *plan.Step) error {
-	err := r.change(ctx, func(now *state.State) {
+	return r.changeHome(ctx, func(now *state.State) {
 		home, known := now.Homes[s.Volume.Name]
 		stale := without(home.Stale, placeOf(s))
 		if known && !home.Same(placeOf(s)) {
@@ -50,10 +59,6 @@ func (r *run) rehome(ctx context.Context, s *plan.Step) error {
 		}
 		now.Homes[s.Volume.Name] = plan.Home{Volume: s.Volume, Instance: s.Instance, Place: placeOf(s), Stale: stale}
 	})
-	if err == nil {
-		r.record(ctx)
-	}
-	return err
 }
 
 // visit lets the platform reach a server that only keeps data.

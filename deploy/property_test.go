@@ -98,7 +98,7 @@ func (l *life) request() deploy.Request {
 func (l *life) attempt(request func() deploy.Request, fickle bool) {
 	for range 20 {
 		if l.kills && l.IntN(3) > 0 {
-			l.kill, l.late = l.IntN(pick(l.Rand, 10, 40, 120)), l.IntN(2) == 0
+			l.kill, l.blow = l.IntN(pick(l.Rand, 10, 40, 120)), sim.Blow(l.IntN(int(sim.Blows)))
 		}
 		r := request()
 		p, err := l.apply(r)

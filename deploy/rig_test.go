@@ -1,7 +1,9 @@
 package deploy_test
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,11 +28,10 @@ type rig struct {
 	*sim.World
 	story   []string
 	crashed []string // things
-	// kill, if not negative, is how many calls the next apply lives.
+	// kill, if not negative, is after how many calls the next apply gets the blow.
 	kill   int
-	late   bool
-	killed bool
-	calls  int // of the last apply
+	blow   sim.Blow
+	killed bool // the last did
 }
 
 func newRig(t testing.TB, o sim.Options) *rig { return &rig{TB: t, World: sim.New(o), kill: -1} }
@@ -98,15 +99,14 @@ func (r *rig) apply(request deploy.Request) (p *plan.Plan, err error) {
 		r.Trace()
 		r.story = append(r.story, describe(p)...)
 		r.Expect(p, max(rentedIn(d.State().Applied), rentedIn(p.Target))+p.Target.Deploy.ExtraMachines)
-		before := process.Calls()
-		process.KillAfter(r.kill, r.late)
+		process.Strike(r.kill, r.blow)
 		err = d.Apply(ctx, p, deploy.Origin{}, func(plan.Event) {})
-		r.killed, r.calls = process.Killed(), process.Calls()-before
+		r.killed = process.Struck()
 		return err
 	})
 	r.story, r.kill = append(r.story, r.Trace()...), -1
 	if r.killed {
-		err = sim.ErrKilled
+		err = fmt.Errorf("blow %d: %w", r.blow, cmp.Or(err, errors.New("no error")))
 	}
 	r.tell("the apply ends with: %v", err)
 	if err == nil && !p.Forwards && len(p.Target.Deploy.DNSHook) == 0 {

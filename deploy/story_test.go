@@ -42,14 +42,14 @@ func servers(count int) (text string) {
 
 // part is a component. It depends only on those that come before it, but may use any.
 type part struct {
-	name            string
-	image           string
-	replicas, size  int
-	links           map[int]int // a part to the replica of it that the first replica links to
-	uses, follows   []int
-	job, scheduled  bool
-	data            string // "", "own", "bind" or "shared"
-	gate, published int    // a gate of 443 is a domain
+	name                 string
+	image                string
+	replicas, size       int
+	links                map[int]int // a part to the replica of it that the first replica links to
+	uses, follows, after []int
+	job, scheduled       bool
+	data                 string // "", "own", "bind" or "shared"
+	gate, published      int    // a gate of 443 is a domain
 }
 
 // app is a spec and a configuration in one, which is changed at random.
@@ -89,9 +89,11 @@ func (a *app) newPart(i int) part {
 
 func (a *app) rewire(i int) {
 	p := &a.parts[i]
-	p.links, p.uses, p.follows = map[int]int{}, nil, nil
+	p.links, p.uses, p.follows, p.after = map[int]int{}, nil, nil, nil
 	for j, other := range a.parts {
 		switch n := a.IntN(10); {
+		case other.job && j < i && n < 6:
+			p.after = append(p.after, j)
 		case i == j || other.job:
 		case n < 3 && j < i:
 			p.links[j] = a.IntN(3)
@@ -106,6 +108,9 @@ func (a *app) rewire(i int) {
 func (a *app) expose(i int) {
 	if p := &a.parts[i]; !p.job {
 		p.gate, p.published = pick(a.Rand, 0, 443, 8000+i, 8000+i), pick(a.Rand, 0, 0, 0, 0, 9000+i)
+		if p.gate == 0 && a.IntN(2) == 0 {
+			p.published = 8000 + i // which may have been its gate's
+		}
 	}
 }
 
@@ -253,13 +258,15 @@ func (a *app) unit(p part, n int) work.Unit {
 		u.Schedule = "@daily"
 	}
 	if p.published != 0 && (n == 0 || !a.local && p.data != "shared") {
-		u.Ports = []work.Port{{Name: "game", Protocol: "udp", Target: 9, Published: p.published, Public: true}}
+		u.Ports = []work.Port{{Name: "game", Protocol: map[bool]string{true: "tcp", false: "udp"}[p.published < 9000], Target: 9, Published: p.published, Public: true}}
 	}
 	for j, other := range a.parts {
 		switch first, linked := p.links[j]; {
 		case other.replicas == 0:
 		case linked:
 			u.Links = append(u.Links, fmt.Sprint(other.name, "-", 1+(first+n)%other.replicas))
+		case slices.Contains(p.after, j):
+			u.After = append(u.After, other.name)
 		case slices.Contains(p.uses, j):
 			u.Uses = append(u.Uses, other.name)
 		case slices.Contains(p.follows, j):

@@ -16,6 +16,8 @@ type promises struct {
 	away    map[string]bool // the names and gates of the instances that the plan interrupts
 	lasting map[string]bool // the names that its target has; any other may go before those that merely use it
 	stood   map[string]bool // the names and gates that were served as it began, and so must lead to healthy copies only
+	failed  bool            // a call of the apply has, so it may be going back
+	struck  bool            // it has had its blow
 	limit   int
 	rented  int
 	bought  map[string]bool
@@ -38,7 +40,7 @@ const (
 // Expect says which plan is about to be applied, and how many machines may be rented at once.
 func (w *World) Expect(p *plan.Plan, limit int) {
 	w.plan, w.limit, w.away, w.lasting = p, limit, map[string]bool{}, map[string]bool{}
-	if w.stood = map[string]bool{}; w.Quick {
+	if w.stood, w.failed, w.struck = map[string]bool{}, false, false; w.Quick {
 		return
 	}
 	interrupted, revisions := p.Interrupted(), map[string]string{}
@@ -68,6 +70,7 @@ func (w *World) Expect(p *plan.Plan, limit int) {
 
 // excuseFollowers lets a roll-back restart those that follow an instance which it starts again.
 func (w *World) excuseFollowers() {
+	w.failed = true
 	for known := -1; known < len(w.away); {
 		known = len(w.away)
 		for _, b := range w.boxes {
@@ -93,6 +96,9 @@ func (w *World) gatesOf(id string) (gates []string) {
 
 // Rented counts the machines that the clouds bill.
 func (w *World) Rented() int { return w.rented }
+
+// Bought counts those that they ever did.
+func (w *World) Bought() int { return len(w.bought) }
 
 // upset forgets how well things went, after harm that the deployment has not done.
 func (w *World) upset() { clear(w.reach) }
@@ -162,6 +168,11 @@ func (w *World) launched(m *machine, b *box, u *work.Unit) {
 			w.fault("%q starts before %q", b.ID, name)
 		}
 	}
+	for _, job := range w.plan.Target.Units {
+		if u != nil && job.Job && job.Schedule == "" && slices.Contains(u.After, job.Component) && !w.ever[job.Instance+plan.Revision(job.Prints)] && !w.failed {
+			w.fault("%q starts before %q is done", b.ID, job.Instance)
+		}
+	}
 }
 
 func (w *World) lookUp(m *machine, name string) (addresses []string) {
@@ -201,7 +212,9 @@ func (w *World) check() {
 	reach := map[string]level{}
 	note := func(who, name string, now level) {
 		key := fmt.Sprintf("%q for %s", name, who)
-		if reach[key] = now; now < w.reach[key] && !w.away[name] && (now == dead || w.stood[name]) {
+		// After a blow the apply may not know which copies are healthy, so it only keeps up what stood.
+		promised := now == dead && (w.stood[name] || !w.struck) || w.stood[name] && !w.struck
+		if reach[key] = now; now < w.reach[key] && !w.away[name] && promised {
 			w.fault("%s leads to %s", key, map[level]string{dead: "no healthy copy", mixed: "a copy that is not healthy"}[now])
 		}
 	}
@@ -342,7 +355,7 @@ func (w *World) Things() (things []string) {
 func (w *World) Unsound() (faults []string) {
 	for m, b := range w.boxes {
 		for name, addresses := range b.lookedUp {
-			if now := w.lookUp(m, name); b.Runs() && !b.Job && (w.levelOf(addresses) != sound || len(now) != len(addresses)) {
+			if now := w.lookUp(m, name); b.Runs() && len(now)+len(addresses) > 0 && (w.levelOf(addresses) != sound || len(now) != len(addresses)) {
 				faults = append(faults, fmt.Sprintf("%q has old addresses of %q", b.ID, name))
 			}
 		}

@@ -77,9 +77,6 @@ func (m *machine) hears(other *machine) bool {
 	return m.district == other.district || m.admits("udp", system.TunnelPort, other.Public)
 }
 
-// Operator is the address that SSH comes from.
-const Operator = "203.0.113.7"
-
 // remote is a way to a machine.
 type remote struct {
 	*Process
@@ -103,7 +100,7 @@ func (r *remote) connect() (*machine, error) {
 	switch m := r.w.machines[r.address]; {
 	case r.closed:
 		return nil, errors.New("the connection was closed")
-	case m == nil || m.Down || !m.admits("tcp", 22, netip.MustParseAddr(Operator)):
+	case m == nil || m.Down || !m.admits("tcp", 22, r.w.Operator) || m.Name == r.w.Silent:
 		return nil, host.ErrUnreachable
 	default:
 		return m, nil

@@ -41,6 +41,9 @@ type World struct {
 	Broken  int
 	// Clients is the address that the public dials. The DNS hook sets it.
 	Clients netip.Addr
+	// Operator is the address that SSH comes from, and Silent names a machine that does not answer it.
+	Operator netip.Addr
+	Silent   string
 	// State is what the store holds.
 	State []byte
 
@@ -60,6 +63,7 @@ type World struct {
 func New(o Options) *World {
 	w := &World{Options: o, machines: map[string]*machine{}, districts: map[string]*district{}, cluster: map[string]bool{}}
 	w.promises = promises{bought: map[string]bool{}, written: map[string]int{}, ran: map[string]string{}, again: map[string]bool{}, ever: map[string]bool{}}
+	w.Operator = netip.AddrFrom4([4]byte{203, 0, 113, 7})
 	w.machines[""] = w.newMachine(work.Local, nil)
 	for i := range o.Spec.Offers {
 		if address := o.Spec.Offers[i].Labels[model.SSHLabel]; address != "" {
@@ -89,17 +93,16 @@ func (w *World) newAddress(first byte) netip.Addr {
 	return netip.AddrFrom4([4]byte{first, byte(w.made >> 16), byte(w.made >> 8), byte(w.made)})
 }
 
-// ErrKilled is all that a process gets once it is killed.
-var ErrKilled = errors.New("the process was killed")
+var errKilled = errors.New("the process was killed")
 
 // Process is one run of the program.
 type Process struct {
 	w      *World
 	cancel context.CancelFunc
-	left   int // calls until it is killed, or negative
-	late   bool
+	left   int // calls until the blow, or negative
+	blow   Blow
+	struck bool
 	dead   bool
-	calls  int
 }
 
 // Start begins a process. The context ends with it.
@@ -109,14 +112,24 @@ func (w *World) Start(ctx context.Context) (*Process, context.Context) {
 	return p, ctx
 }
 
-// KillAfter ends the process at the call that follows so many more. If late is set, that still has its effect.
-func (p *Process) KillAfter(calls int, late bool) { p.left, p.late = calls, late }
+// Blow is what happens to one call.
+type Blow int
 
-// Killed reports whether it has come to that.
-func (p *Process) Killed() bool { return p.dead }
+// The blows.
+const (
+	KillBefore Blow = iota // the process ends, and the call has no effect
+	KillAfter
+	FailBefore // only the call fails
+	FailAfter
+	Interrupt // the operator ends the context
+	Blows     // how many there are
+)
 
-// Calls counts those that it has made.
-func (p *Process) Calls() int { return p.calls }
+// Strike deals a blow to the call that follows so many more.
+func (p *Process) Strike(calls int, blow Blow) { p.left, p.blow = calls, blow }
+
+// Struck reports whether it has come to that.
+func (p *Process) Struck() bool { return p.struck }
 
 // End ends the process.
 func (p *Process) End() {
@@ -134,11 +147,14 @@ func (p *Process) call(ctx context.Context, name, what string, effect func() err
 		return err
 	}
 	w.mu.Lock()
-	acts, err := !p.dead, ErrKilled
-	if p.calls, p.left = p.calls+1, p.left-1; p.left == -1 && acts {
-		acts = p.late
-		defer p.cancel()
-		p.dead = true
+	p.left--
+	acts, fails, err := !p.dead, false, error(nil)
+	if p.left == -1 && acts {
+		p.struck, w.struck, p.dead = true, true, p.blow == KillBefore || p.blow == KillAfter
+		acts, fails = p.blow != KillBefore && p.blow != FailBefore, p.blow == FailBefore || p.blow == FailAfter
+		if w.excuseFollowers(); !fails {
+			defer p.cancel()
+		}
 	}
 	if acts {
 		if err = effect(); !w.Quick {
@@ -147,7 +163,9 @@ func (p *Process) call(ctx context.Context, name, what string, effect func() err
 		}
 	}
 	if p.dead {
-		err, half = ErrKilled, 0
+		err, half = errKilled, 0
+	} else if fails {
+		err = fmt.Errorf("%s %s has failed for once", name, what)
 	}
 	w.mu.Unlock()
 	if half > 0 {
