@@ -52,7 +52,8 @@ type site struct {
 	base   string // the folder that the state belongs to
 	where  string // the state's folder or bucket
 	specs  []string
-	module *lang.Module // or nil
+	module *lang.Module   // or nil
+	wanted map[string]int // the counts that a watcher is scaling components to
 }
 
 // open finds the deployment of a spec or, with none, that which was applied from the base folder.
@@ -60,6 +61,9 @@ func (f *siteFlags) open(ctx context.Context, cmd *cobra.Command, base string, s
 	name := cmp.Or(f.name, os.Getenv("CONSOLAS_DEPLOYMENT"), usualName)
 	if view.Label(name, longestName) != name {
 		return nil, fmt.Errorf("%q cannot name a deployment: use up to %d small letters, digits and dashes, a letter first", name, longestName)
+	}
+	if module != nil && module.Running != nil {
+		return nil, errors.New("a cluster's nodes and pods are only read, never deployed to; `consolas solve --improve` shows the moves that would pay")
 	}
 	s := &site{cmd: cmd, base: base, specs: specs, module: module, where: cmp.Or(f.state, os.Getenv("CONSOLAS_STATE"))}
 	app, stem := "", ""
@@ -75,6 +79,9 @@ func (f *siteFlags) open(ctx context.Context, cmd *cobra.Command, base string, s
 		return nil, err
 	}
 	options := deploy.Options{Drivers: drivers(cmd, base), App: app, Name: name, Store: store, Secrets: resolve.Secrets{Base: base}}
+	if len(specs) > 0 {
+		options.Secrets.Getenv = module.Getenv
+	}
 	if s.Deployment, err = deploy.Open(ctx, options); err == nil && s.State().Serial == 0 && len(specs) > 0 {
 		err = s.checkRenamed()
 	}
@@ -192,8 +199,11 @@ func offerLocal(module *lang.Module) {
 
 // problem is a round of the deployment.
 func (s *site) problem(f problemFlags, round lang.Round) (*model.Problem, diag.List) {
-	offerLocal(s.module)
-	p, list := f.problem(s.module, round)
+	module, list := s.scaled(s.module)
+	if module == nil {
+		return nil, list
+	}
+	p, list := f.problem(module, round)
 	if p != nil {
 		s.Free(p)
 	}

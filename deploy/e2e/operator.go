@@ -130,7 +130,7 @@ func (o *Operator) Try(args ...string) Result {
 	}
 	r := Result{cmd.ProcessState.ExitCode(), out.String(), out.String() + errs.String()}
 	shown := r.All
-	if strings.HasPrefix(r.Out, "{") {
+	if strings.HasPrefix(r.Out, "{") || args[0] == "logs" {
 		shown = errs.String()
 	}
 	o.t.Logf("$ consolas %s (exit %d, %.1f s)\n%s", strings.Join(args, " "), r.Code, time.Since(began).Seconds(), shown)

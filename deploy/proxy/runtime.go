@@ -75,10 +75,11 @@ func ParseState(answer string) (State, error) {
 	return s, nil
 }
 
-// Try is the command that puts a slot's backend on trial.
+// Try is the command that puts a slot's backend on trial. It empties the slot first: a trial that was cut
+// short has left the name there, and HAProxy looks up only one that changes.
 func (h HAProxy) Try(slot int) string {
 	b := h.Slots[slot]
-	return set(slot, "fqdn "+b.Name, fmt.Sprintf("addr %s port %d", nowhere, b.Port), "state drain", "health down")
+	return h.Free(slot) + "; " + set(slot, "fqdn "+b.Name, fmt.Sprintf("addr %s port %d", nowhere, b.Port), "state drain", "health down")
 }
 
 // Admit is the command that ends a trial, and gives the backend clients.

@@ -37,7 +37,6 @@ services:
     entrypoint: [sh, /writer.sh]
     volumes: ["./writer.sh:/writer.sh:ro"]
     tmpfs: [/var/lib/postgresql/data]
-    stop_signal: SIGKILL
     environment:
       PGPASSWORD: ${DB_PASSWORD}
       PGCONNECT_TIMEOUT: "2"

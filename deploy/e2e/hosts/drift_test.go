@@ -24,7 +24,7 @@ component web {
   secret TOKEN = env("SHOP_TOKEN")
   mount "/etc/shop.conf" = file("shop.conf")
   limit memory = 2GiB
-  args = ["--quiet"]
+  command = ["standin", "--quiet"]
   user = "1000"
 }
 rule: spread(web)
@@ -52,7 +52,7 @@ func TestE2EHostsDrift(t *testing.T) {
 	spec := s.Read("shop.consolas")
 	for _, edit := range [][3]string{
 		{`"live"`, `"test"`, "env MODE"}, {"memory = 1GiB", "memory = 512MiB", "size"}, {"2GiB", "3GiB", "limit memory"},
-		{"--quiet", "--loud", "args"}, {`"1000"`, `"1001"`, "user"}, {`"/health"`, `"/"`, "health"}, {"http = 80\n", "http = 81\n", "81/tcp"},
+		{"--quiet", "--loud", "command"}, {`"1000"`, `"1001"`, "user"}, {`"/health"`, `"/"`, "health"}, {"http = 80\n", "http = 81\n", "81/tcp"},
 		{"replicas = 2", "replicas = 1", "no longer has it"}, {"user =", `workdir = "/tmp"  user =`, "workdir"}, {"user =", "readonly = true  user =", "readonly"},
 	} {
 		s.Write("shop.consolas", "%s", strings.Replace(spec, edit[0], edit[1], 1))

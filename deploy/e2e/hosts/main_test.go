@@ -27,7 +27,7 @@ type site struct {
 func newSite(t testing.TB, memory string, options ...lab.HostOptions) *site {
 	s := &site{Operator: e2e.NewOperator(t), t: t}
 	s.hosts = s.Lab.Hosts(options...)
-	spec := fmt.Sprintf("deploy { proxy_image = %q  tls_image = %q  entry = %q  drain = 10s }\n", s.Lab.HAProxy(), s.Lab.Caddy(), s.hosts[0].Name)
+	spec := fmt.Sprintf("deploy { proxy_image = %q  tls_image = %q  entry = %q  drain = 10s  patience = 90s }\n", s.Lab.HAProxy(), s.Lab.Caddy(), s.hosts[0].Name)
 	for _, h := range s.hosts {
 		spec += fmt.Sprintf("machine %s { ssh = %q  cpu = 8  memory = %s  price = 10 }\n", h.Name, h.Address(), memory)
 	}
@@ -60,7 +60,7 @@ func (s *site) containers() map[string]container {
 func (s *site) where(instance string) (id string, h *lab.Host) {
 	s.t.Helper()
 	for id, c := range s.containers() {
-		if c.instance == instance {
+		if c.instance == instance && c.running {
 			return id, c.host
 		}
 	}
