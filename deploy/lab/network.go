@@ -73,6 +73,11 @@ func (n *network) attract(destination string) error {
 }
 
 func (n *network) lead(public netip.Addr, to lead) error {
+	if to.private == public { // a cloud that forwards without translating
+		if err := shell(`ip -n "$1" route replace "$2" via "$3"`, n.namespace, public.String(), to.host.Private.String()); err != nil {
+			return err
+		}
+	}
 	return errors.Join(n.change(func() { n.leads[public] = to }), n.attract(public.String()))
 }
 
