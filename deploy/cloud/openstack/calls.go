@@ -1,10 +1,10 @@
 package openstack
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/url"
 	"slices"
 	"strings"
@@ -72,27 +72,38 @@ func get[T any](ctx context.Context, client *gophercloud.ServiceClient, path str
 // since services behind a gateway often give a wrong host.
 func list[T any](ctx context.Context, client *gophercloud.ServiceClient, collection string, query url.Values) ([]T, error) {
 	key := strings.ReplaceAll(strings.TrimSuffix(collection, "/detail"), "-", "_")
+	all, err := pages[T](ctx, client, collection, key, query.Encode())
+	return all, failed("listing "+strings.ReplaceAll(key, "_", " "), err)
+}
+
+// pages gives each item once. A server that Nova moves to its cell between two pages is on both, and must
+// not pass for a double of itself.
+func pages[T any](ctx context.Context, client *gophercloud.ServiceClient, collection, key, query string) ([]T, error) {
+	const mostVisits = 5
 	var all []T
-	for next, more := query.Encode(), true; more; {
+	seen, visits := map[string]bool{}, map[string]int{}
+	for visits[query] < mostVisits {
+		visits[query]++
 		var page map[string]json.RawMessage
-		err := get(ctx, client, collection+"?"+next, &page)
+		if err := get(ctx, client, collection+"?"+query, &page); err != nil {
+			return nil, err
+		}
 		var items []T
-		if err == nil {
-			err = json.Unmarshal(page[key], &items)
+		var ids []struct{ ID string }
+		next, err := nextPage(page, key)
+		if err := cmp.Or(err, json.Unmarshal(page[key], &items), json.Unmarshal(page[key], &ids)); err != nil {
+			return nil, err
 		}
-		last := next
-		if err == nil {
-			next, err = nextPage(page, key)
+		for i, item := range items {
+			if !seen[ids[i].ID] {
+				all, seen[ids[i].ID] = append(all, item), true
+			}
 		}
-		if more = next != ""; err == nil && more && next == last {
-			err = errors.New("a page links to itself")
+		if query = next; query == "" {
+			return all, nil
 		}
-		if err != nil {
-			return nil, fmt.Errorf("listing %s: %w", strings.ReplaceAll(key, "_", " "), err)
-		}
-		all = append(all, items...)
 	}
-	return all, nil
+	return nil, errors.New("the pages go in a circle")
 }
 
 // nextPage gives the query of the next page, or nothing after the last.

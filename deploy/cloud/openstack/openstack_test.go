@@ -3,9 +3,12 @@ package openstack
 import (
 	"errors"
 	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -82,6 +85,20 @@ func TestAServerThatHasRunIsNeverSoldOut(t *testing.T) {
 	s.LaunchedAt = time.Now()
 	if err := failure(s); !errors.Is(err, cloud.ErrBroken) {
 		t.Errorf("one that has run gives %v", err)
+	}
+}
+
+func TestListGivesAServerOnTwoPagesOnce(t *testing.T) {
+	const more = `, "servers_links": [{"rel": "next", "href": "http://inner/servers/detail?marker=a"}]}`
+	replies := []string{`{"servers": [{"id": "a"}]` + more, `{"servers": [{"id": "a"}]` + more, `{"servers": [{"id": "b"}]}`}
+	var asked atomic.Int32
+	nova := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, replies[asked.Add(1)-1])
+	}))
+	defer nova.Close()
+	client := &gophercloud.ServiceClient{ProviderClient: &gophercloud.ProviderClient{}, Endpoint: nova.URL + "/"}
+	if all, err := list[servers.Server](t.Context(), client, "servers/detail", nil); err != nil || len(all) != 2 || all[1].ID != "b" {
+		t.Errorf("the list is %v, %v", all, err)
 	}
 }
 
