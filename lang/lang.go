@@ -17,6 +17,8 @@ type Module struct {
 	Files []string // all that were read
 	// Imported says that no file is of the language itself, and none gives an offer.
 	Imported bool
+	// Running is what a cluster among the files runs now, or nil. It serves as the previous configuration.
+	Running *model.Config
 
 	input   check.Input
 	secrets map[string]string // given as inputs
@@ -44,6 +46,9 @@ type Options struct {
 	AllowRemote bool     // TOSCA may import from URLs
 
 	Strict bool // what an import approximates or drops is an error
+
+	Kubeconfig string       // that kube:// is looked up in; empty for kubectl's own
+	NodePrice  *model.Money // of a cluster's node that no catalogue prices, or nil
 }
 
 // Load reads a spec from files and folders, of its own language or another that it imports; "-" is

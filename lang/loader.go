@@ -41,6 +41,9 @@ func identity(path string) string {
 }
 
 func (l *loader) loadPath(path string, from diag.Place) {
+	if l.loadCluster(path) {
+		return
+	}
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
 		l.loadFile(path, from)
 		return
@@ -128,6 +131,8 @@ func (l *loader) check(first string) (*Module, diag.List) {
 	for _, d := range l.documents {
 		maps.Copy(module.secrets, d.Given)
 	}
+	module.Running = l.running()
+	l.creditPrices(module.Spec)
 	for _, ref := range l.catalogs {
 		if ref.path != "" {
 			module.Files = append(module.Files, ref.path)

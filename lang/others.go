@@ -15,6 +15,7 @@ import (
 	"consolas/lang/kube"
 	"consolas/lang/syntax"
 	"consolas/lang/tosca"
+	"consolas/lang/transit"
 	"consolas/lang/usage"
 	"consolas/model"
 )
@@ -22,13 +23,15 @@ import (
 // otherFiles is what a loader knows of the files in other formats. They wait until all are found,
 // since they are imported in groups.
 type otherFiles struct {
-	projects  [][]foreign.File // of Compose: a file and its overrides
-	manifests []foreign.File
-	templates []foreign.File   // of TOSCA
-	models    []foreign.File   // of CloudML
-	skipped   foreign.Document // notes on the files of folders
-	documents []*foreign.Document
-	imported  bool // no file is a spec
+	projects    [][]foreign.File // of Compose: a file and its overrides
+	manifests   []foreign.File
+	templates   []foreign.File   // of TOSCA
+	models      []foreign.File   // of CloudML
+	definitions []foreign.File   // of CloudTRANSIT
+	priced      []model.Catalog  // the built-in lists that have priced imported machines
+	skipped     foreign.Document // notes on the files of folders
+	documents   []*foreign.Document
+	imported    bool // no file is a spec
 }
 
 type fileFormat uint8
@@ -37,6 +40,7 @@ const (
 	specFormat fileFormat = iota
 	composeFormat
 	kubeFormat
+	transitFormat
 	toscaFormat
 	cloudMLFormat
 )
@@ -55,6 +59,8 @@ func formatOf(src *syntax.Source) fileFormat {
 		return toscaFormat
 	case cloudml.Recognise(src):
 		return cloudMLFormat
+	case transit.Recognise(src.Text):
+		return transitFormat
 	case kube.Recognise(src.Name, src.Text):
 		return kubeFormat
 	case isYAML(src.Name) || hasTopKey(src, "services", "include") || strings.HasPrefix(strings.TrimSpace(src.Text), "{"):
@@ -81,6 +87,8 @@ func (l *loader) addOther(kind fileFormat, src foreign.File, mayStandAlone bool)
 		l.templates = append(l.templates, src)
 	case kind == cloudMLFormat:
 		l.models = append(l.models, src)
+	case kind == transitFormat:
+		l.definitions = append(l.definitions, src)
 	case kind == kubeFormat:
 		l.manifests = append(l.manifests, src)
 	case last < 0 || mayStandAlone && compose.HasDefaultName(src.Name) && filepath.Dir(src.Name) != filepath.Dir(l.projects[last][0].Name):
@@ -126,7 +134,9 @@ func (l *loader) loadOtherFolder(dir string) {
 	if err != nil {
 		l.diags.Add(diag.Errorf(diag.Place{}, "%v", err))
 	} else if !found {
-		l.refuseFolder(dir, rest)
+		if !l.takeDefinitions(dir, rest) {
+			l.refuseFolder(dir, rest)
+		}
 		return
 	}
 	for _, src := range rest {
@@ -178,8 +188,9 @@ func (l *loader) importOthers(base string) {
 		d, list := compose.Import(files, compose.Options{Profiles: l.Profiles, EnvFiles: l.EnvFiles, Environ: os.Environ(), Base: dir, Read: readFile})
 		l.addDocument(filepath.Join(dir, filepath.Base(files[0].Name)), d, list)
 	}
+	l.importDefinitions()
 	if len(l.manifests) > 0 {
-		d, list := kube.Import(l.manifests)
+		d, list := kube.Import(l.manifests, kube.Options{Prices: l.prices(), NodePrice: l.NodePrice})
 		if d != nil {
 			d.Notes = append(d.Notes, l.skipped.Notes...)
 		}

@@ -26,6 +26,7 @@ type Run struct {
 	// Address says where an external component is, as Secret.Template does, but perhaps with no variable.
 	Address string
 
+	Idle        bool   // runs nothing, and only holds its machine
 	Job         bool   // runs to its end
 	Schedule    string // of a job that recurs, as cron writes it
 	Restart     Restart

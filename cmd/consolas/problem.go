@@ -24,6 +24,14 @@ func (f *specFlags) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.Inputs, "input", nil, "give a TOSCA input its value (`NAME=VALUE`, repeatable)")
 	cmd.Flags().StringArrayVar(&f.InputFiles, "inputs", nil, "take TOSCA inputs from this YAML `FILE` (repeatable)")
 	cmd.Flags().BoolVar(&f.AllowRemote, "allow-remote", false, "let TOSCA files import from URLs")
+	cmd.Flags().Func("kubeconfig", "look kube://CONTEXT up in this `FILE` (default $KUBECONFIG, or ~/.kube/config)", setPath(&f.Kubeconfig))
+	cmd.Flags().Func("node-price", "the `AMOUNT` a month for each node of a cluster that no catalogue prices", func(text string) error {
+		price, err := model.ParseMoney(text)
+		if f.NodePrice = &price; err != nil || price > model.MaxMoney {
+			return fmt.Errorf("give an amount from 0 to %v", model.MaxMoney)
+		}
+		return nil
+	})
 	cmd.Flags().BoolVar(&f.Strict, "strict", false, "fail if anything in an imported file is approximated or dropped")
 	cmd.Args = func(_ *cobra.Command, args []string) error {
 		if len(args) == 0 {
@@ -119,7 +127,9 @@ func (f *problemFlags) read(specs []string, judged *model.Config) (*lang.Module,
 	aside := make(chan diag.List)
 	go func() { aside <- f.readRound(&round) }()
 	module, list := f.Load(specs)
-	list = append(list, <-aside...)
+	if list = append(list, <-aside...); module != nil && round.Previous == nil {
+		round.Previous = module.Running
+	}
 	return module, round, list
 }
 

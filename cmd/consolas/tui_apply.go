@@ -16,7 +16,10 @@ import (
 
 // startFromState makes the deployment's configuration the previous one, unless --from gives another.
 func (l *loop) startFromState(module *lang.Module, round *lang.Round) diag.List {
-	if l.flags.problem.from != "" || slices.Contains(l.files.specs, "-") {
+	if round.Previous == nil {
+		round.Previous = module.Running
+	}
+	if round.Previous != nil || slices.Contains(l.files.specs, "-") {
 		return nil
 	}
 	s, err := l.flags.site.beside(l.search.cmd, l.files.specs, module)

@@ -39,7 +39,7 @@ type Instance struct {
 	*model.Instance
 	*model.Run
 	Of       *model.Component
-	On       *Machine // nil if it is external
+	On       *Machine // nil if it is external or idle
 	Label    string   // its name as a DNS label, unique in the application
 	Dialled  string   // the name in the address that links are given
 	Found    []string // the names that it shares with its component's other instances
@@ -88,6 +88,9 @@ func New(p *model.Problem, config *model.Config) *View {
 		id, _ := judge.Type(record.Type)
 		c := &spec.Components[id]
 		x := &Instance{Instance: record, Run: &c.Run, Of: c, On: machines[record.Host]}
+		if c.Run.Idle {
+			x.On = nil
+		}
 		v.ByName[record.Name] = x
 		for _, t := range v.Lineage(x) {
 			v.ByType[t.Name], v.placed[t.Name] = append(v.ByType[t.Name], x), v.placed[t.Name] || x.On != nil

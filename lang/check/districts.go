@@ -44,7 +44,7 @@ func (c *checker) district(node *syntax.District, in Input) catalog.District {
 	line := func(into *string) func(syntax.Expr) {
 		return func(e syntax.Expr) { *into = c.textThat(e, isLine, "expected a name or an id") }
 	}
-	var file string
+	file, bare := "", false
 	c.readFields(node.Fields, options{
 		"cloud":         func(e syntax.Expr) { d.Cloud = oneOf(c, e, model.Clouds()...) },
 		"region":        func(e syntax.Expr) { d.Region = c.textThat(e, isWord, `a region is one word, such as "us-east-1"`) },
@@ -56,7 +56,11 @@ func (c *checker) district(node *syntax.District, in Input) catalog.District {
 		"network":       line(&d.Network),
 		"external":      line(&d.External),
 		"image":         line(&d.Image),
-		"catalog":       line(&file),
+		"catalog": func(e syntax.Expr) {
+			if bare = isNone(e); !bare {
+				line(&file)(e)
+			}
+		},
 	}, "unknown field %q: a district has %s")
 	const longest = 30
 	switch {
@@ -66,7 +70,7 @@ func (c *checker) district(node *syntax.District, in Input) catalog.District {
 	case d.Cloud == "":
 		c.errorf(name.Span, "district %q needs a cloud, one of %q", d.Name, model.Clouds())
 	default:
-		c.supply(&d, node, file, in)
+		c.supply(&d, node, file, bare, in)
 	}
 	d.DiskPrice, d.AddressPrice = max(0, d.DiskPrice), max(0, d.AddressPrice)
 	return d
@@ -74,8 +78,9 @@ func (c *checker) district(node *syntax.District, in Input) catalog.District {
 
 func isLine(text string) bool { return text != "" && !strings.ContainsFunc(text, unicode.IsControl) }
 
-// supply finds the district's catalogue, and takes what it leaves unsaid from its cloud's built-in list.
-func (c *checker) supply(d *catalog.District, node *syntax.District, file string, in Input) {
+// supply finds the district's catalogue, and takes what it leaves unsaid from its cloud's built-in list. A bare
+// one has only the offers that name it.
+func (c *checker) supply(d *catalog.District, node *syntax.District, file string, bare bool, in Input) {
 	at := node.Name.Span
 	if file != "" {
 		at = valueOf(node.Fields, "catalog").Extent()
@@ -83,7 +88,7 @@ func (c *checker) supply(d *catalog.District, node *syntax.District, file string
 	listed, hasList := catalog.ListedFor(d.Cloud, d.Region)
 	unlisted := hasList && cmp.Or(d.Region, listed.Region) != listed.Region
 	switch list, _, _ := strings.Cut(file, ":"); {
-	case file == "" && !hasList:
+	case file == "" && !hasList, bare:
 	case file != "" && !catalog.IsBuiltin(file):
 		src, err := in.Read(c.beside(file))
 		if d.Catalog = (catalog.Request{Name: filepath.Base(file), Source: src}); err != nil {

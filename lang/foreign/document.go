@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"consolas/lang/diag"
+	"consolas/model"
 )
 
 // What an instance is taken to use where its file gives no figure.
@@ -21,6 +22,8 @@ type Document struct {
 	Statements []Line // rules and other statements, which follow the components
 	Notes      []Note
 	Files      []string // all that was read besides the files given
+	// Running is what the files show to run now, or nil.
+	Running *model.Config
 	// Given holds, by the variable that the spec refers to, the secrets that were given as inputs.
 	Given map[string]string
 	// Servers says that the document declares the component Server, as only one of a spec may.

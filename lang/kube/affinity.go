@@ -126,6 +126,9 @@ func (ds *demands) add(w *workload, key demandKey, term core.PodAffinityTerm, k 
 		if key.relation == avoids && key.includes && !key.hard && key.label != "" {
 			key.relation, key.skew = spreads, 1 // the scheduler prefers the zone with the fewest
 		}
+		if key.relation == spreads && key.hard && key.label == "" {
+			key.skew = max(key.skew, mostOnANode(selected))
+		}
 		d := ds.index[key]
 		if d == nil {
 			d = &demand{demandKey: key, selected: selected, at: at}

@@ -52,7 +52,7 @@ func object(apiVersion, kind, name, rest string) string {
 }
 
 func importText(name, text string) (*foreign.Document, diag.List) {
-	return kube.Import([]foreign.File{syntax.NewSource(name, text)})
+	return kube.Import([]foreign.File{syntax.NewSource(name, text)}, kube.Options{})
 }
 
 func render(list diag.List) string {

@@ -15,10 +15,12 @@ import (
 
 	"consolas/lang/diag"
 	"consolas/lang/foreign"
+	"consolas/model"
 )
 
 // importer holds the objects of all files, and the document that is made of them.
 type importer struct {
+	Options
 	doc   foreign.Document
 	diags diag.List
 
@@ -30,6 +32,7 @@ type importer struct {
 	limitRanges map[string][]typed[core.LimitRange] // by namespace
 	configMaps  map[id]typed[core.ConfigMap]
 	claims      map[id]*claim
+	cluster     *cluster // or nil, if the files have no nodes
 
 	names     names              // of the components and their aliases
 	pods      podIndex           // finds workloads by their labels
@@ -39,17 +42,24 @@ type importer struct {
 	labels    map[string]bool    // the offers' labels that are read; true if by a rule, not just a preference
 }
 
+// Options say what the nodes of a cluster cost.
+type Options struct {
+	Prices    foreign.Prices // or nil
+	NodePrice *model.Money   // of a node that those do not price, or nil
+}
+
 // Import reads all the Kubernetes files of a spec together, since their objects refer to each
 // other. The document is nil if there are errors.
-func Import(files []foreign.File) (*foreign.Document, diag.List) {
+func Import(files []foreign.File, options Options) (*foreign.Document, diag.List) {
 	im := &importer{
-		byID: map[id]*object{}, limitRanges: map[string][]typed[core.LimitRange]{}, configMaps: map[id]typed[core.ConfigMap]{},
+		Options: options, byID: map[id]*object{}, limitRanges: map[string][]typed[core.LimitRange]{}, configMaps: map[id]typed[core.ConfigMap]{},
 		claims: map[id]*claim{}, names: names{}, served: map[id][]*workload{}, variables: map[string]string{},
 		resources: map[string]bool{}, labels: map[string]bool{},
 	}
 	for _, file := range files {
 		im.readFile(file)
 	}
+	im.readCluster()
 	for _, o := range im.objects {
 		im.decode(o)
 	}
@@ -74,9 +84,18 @@ func (im *importer) convert() {
 		im.addReplicas(w)
 		im.addNodeRules(w, mixed)
 		im.addSizes(w)
-		im.addPod(w)
+		if w.group != nil {
+			w.addRunning()
+		} else {
+			im.addPod(w)
+		}
+		if im.cluster != nil {
+			w.c.Field(w.at(), "pods = 1")
+		}
 	}
-	im.addPodRules()
+	if im.addPodRules(); im.cluster != nil {
+		im.addCluster()
+	}
 	im.declareLabels()
 	im.reportRest()
 }

@@ -126,6 +126,9 @@ func (im *importer) nodeTerm(term core.NodeSelectorTerm, k *key) (tests []nodeTe
 	for i, r := range term.MatchExpressions {
 		tests = append(tests, im.nodeTests(r, k.open("matchExpressions").item(i))...)
 	}
+	for i := 0; im.cluster != nil && i < len(term.MatchFields); i++ { // the only field is the name
+		tests = append(tests, im.cluster.labelTests(nodeField, term.MatchFields[i], k.open("matchFields").item(i).settle())...)
+	}
 	return tests
 }
 
@@ -136,6 +139,8 @@ func (im *importer) nodeTests(r core.NodeSelectorRequirement, k *key) []nodeTest
 	switch {
 	case listed && len(r.Values) == 0:
 		im.fail(at, "", "the operator %s needs values", r.Operator)
+	case im.cluster != nil && (field == "" || !listed && field != osLabel):
+		return im.cluster.labelTests(labelField(r.Key), r, at)
 	case field == "":
 		im.doc.Drop(at, "node label "+r.Key, "offers have no such label, so any machine will do")
 	case listed:
@@ -195,7 +200,7 @@ func (im *importer) addArch(w *workload, mixed bool) nodeTerms {
 	switch {
 	case len(arches) == 0:
 		return nil
-	case w.daemon && (mixed || !slices.Equal(arches, []string{amd64})), len(arches) > 1:
+	case w.daemon && w.group == nil && (mixed || !slices.Equal(arches, []string{amd64})), len(arches) > 1:
 		w.c.Field(w.at(), `arch = "any"`)
 		return w.nodes
 	case arches[0] != amd64:
@@ -219,9 +224,9 @@ func (im *importer) variable(name string) string {
 // readLabel records that a rule or a preference reads a field, and returns it.
 func (im *importer) readLabel(field string, hard bool) string {
 	if field != offerField {
-		im.labels[field] = im.labels[field] || hard
+		im.labels[field] = im.labels[field] || hard && !strings.Contains(field, "/")
 	}
-	return field
+	return foreign.Name(field)
 }
 
 // declareLabels lets preferences read a label that the catalogue lacks. For a rule that stays an
@@ -229,7 +234,7 @@ func (im *importer) readLabel(field string, hard bool) string {
 func (im *importer) declareLabels() {
 	for _, label := range slices.Sorted(maps.Keys(im.labels)) {
 		if !im.labels[label] {
-			im.doc.Statement(im.workloads[0].at(), "label %s", label)
+			im.doc.Statement(im.workloads[0].at(), "label %s", foreign.Name(label))
 		}
 	}
 }

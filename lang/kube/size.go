@@ -32,6 +32,9 @@ func (im *importer) addSizes(w *workload) {
 	cpu := w.divide(core.ResourceCPU, resource.NewMilliQuantity(foreign.GuessedCPU, resource.DecimalSI), resource.Milli)
 	memory := w.divide(core.ResourceMemory, resource.NewQuantity(foreign.GuessedMemory, resource.BinarySI), 0)
 	w.c.CPU, w.c.Memory, w.otherCPU, w.otherMemory = cpu[0], memory[0], cpu[1:], memory[1:]
+	if w.group != nil {
+		w.countWhole()
+	}
 	im.addOtherResources(w, places)
 }
 

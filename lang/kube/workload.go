@@ -30,9 +30,10 @@ type workload struct {
 	schedule   string
 	idle       string // why it runs no pods, or empty
 
-	stands  id   // itself or, for pods whose controller is not in the files, that controller
-	order   int  // in the files
-	bound   bool // a claim ties its replicas to one machine
+	stands  id     // itself or, for pods whose controller is not in the files, that controller
+	order   int    // in the files
+	bound   bool   // a claim ties its replicas to one machine
+	group   *group // the running pods that it stands for, or nil
 	c       *foreign.Component
 	nodes   nodeTerms
 	ports   ports
@@ -80,6 +81,9 @@ func (im *importer) decodeWorkload(o *object) {
 	}
 	if len(im.diags) == errors {
 		im.checkWorkload(w)
+	}
+	if im.cluster != nil && im.cluster.groups[o] != nil {
+		w.standFor(im.cluster.groups[o])
 	}
 	w.idle = cmp.Or(w.idle, w.ended())
 	im.workloads = append(im.workloads, w)
@@ -180,11 +184,14 @@ func (im *importer) chooseWorkloads() {
 	}
 	im.workloads = slices.DeleteFunc(im.workloads, func(w *workload) bool {
 		owners := w.owners()
-		if slices.ContainsFunc(owners, func(owner id) bool { return included[owner] && owner.kind != w.kind }) {
+		if w.group == nil && slices.ContainsFunc(owners, func(owner id) bool { return included[owner] && owner.kind != w.kind }) {
 			w.settle()
 			return true
 		}
-		if w.nodes = im.requiredNodes(w); w.daemon && len(w.nodes) == 0 {
+		if w.nodes = im.requiredNodes(w); im.cluster != nil {
+			w.nodes = im.fitCluster(w, w.nodes)
+		}
+		if w.daemon && len(w.nodes) == 0 {
 			w.idle = "it runs on no Linux machine"
 		}
 		if w.idle != "" {
@@ -196,7 +203,7 @@ func (im *importer) chooseWorkloads() {
 		if len(owners) > 0 && im.byID[owners[0]] != nil {
 			im.byID[owners[0]].hasPods = true
 		}
-		return len(owners) > 0 && w.kind == "Pod" && im.joinSiblings(w, owners, groups)
+		return len(owners) > 0 && w.kind == "Pod" && w.group == nil && im.joinSiblings(w, owners, groups)
 	})
 }
 
@@ -292,5 +299,5 @@ func (im *importer) addReplicas(w *workload) {
 	if w.schedule != "" {
 		w.c.Field(w.settle("spec", "schedule"), "schedule = %s", foreign.Text(w.schedule))
 	}
-	im.doc.Approximate(w.at(), w.kind+" "+w.id.name, "room is kept for it as if it always ran")
+	im.doc.Approximate(w.at(), w.stands.kind+" "+w.stands.name, "room is kept for it as if it always ran")
 }

@@ -1,0 +1,22 @@
+package lang
+
+import (
+	"consolas/lang/check"
+	"consolas/lang/diag"
+	"consolas/model"
+)
+
+// Scaled is the module with other replicas for some components. It is nil if the spec cannot have those.
+func (m *Module) Scaled(replicas map[string]model.Range) (*Module, diag.List) {
+	if len(replicas) == 0 {
+		return m, nil
+	}
+	in := m.input
+	in.Replicas = replicas
+	program, list := check.Spec(in)
+	if program == nil {
+		return nil, list
+	}
+	program.Spec.App, program.Spec.Catalogs = m.Spec.App, m.Spec.Catalogs
+	return &Module{Spec: program.Spec, Files: m.Files, Imported: m.Imported, input: m.input, secrets: m.secrets, program: program}, nil
+}
