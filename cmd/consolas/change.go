@@ -194,6 +194,7 @@ func (c *change) request() (deploy.Request, error) {
 	if err := showNotes(c.cmd, notes, c.flags.problem.Strict); err != nil {
 		return r, err
 	}
+	target.Scales = c.scales()
 	if r.Target, r.Spec = target, p.Spec; c.flags.extra >= 0 {
 		target.Deploy.ExtraMachines = c.flags.extra
 	}

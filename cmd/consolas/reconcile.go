@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 
 	"consolas/deploy"
 	"consolas/deploy/plan"
+	"consolas/deploy/scale"
 	"consolas/model"
 	"consolas/tui/report"
 )
@@ -18,27 +20,45 @@ type reconcileFlags struct {
 	stateFlags
 	watch    bool
 	interval time.Duration
-	budget   model.Money // or 0 for the price that was last agreed to
+	budget   model.Money // or 0 for the spec's
+	scaler   scaler
 }
 
 func reconcileCommand() *cobra.Command {
 	var f reconcileFlags
 	cmd := &cobra.Command{
 		Use:   "reconcile [SPEC...]",
-		Short: "Mend drift and replace lost machines, without asking",
+		Short: "Mend drift, replace lost machines and scale with load, without asking",
 		Long: `Bring a deployment back to what was last applied. It never interrupts a service that
-runs, moves or deletes data, deploys an edit of the spec, or goes above the price that
-was agreed to. A cloud or machine that does not answer is not taken for gone.`,
+runs, moves or deletes data, deploys an edit of the spec, or goes above the budget.
+A cloud or machine that does not answer is not taken for gone.
+
+With --watch, each component that has a scale follows its use of CPU, and machines are
+rented and given back to suit.`,
 		Example: "  consolas reconcile --watch --interval 30s",
 		RunE:    action(f.run),
 	}
 	f.addTo(cmd)
 	cmd.Flags().BoolVar(&f.watch, "watch", false, "go on until interrupted")
 	cmd.Flags().DurationVar(&f.interval, "interval", time.Minute, "the `DURATION` between two looks")
-	cmd.Flags().Func("budget", "allow a price of up to this `AMOUNT` a month", func(text string) (err error) {
+	cmd.Flags().Func("budget", "allow a price of up to this `AMOUNT` a month (default the spec's budget, or the price last agreed to)", func(text string) (err error) {
 		f.budget, err = model.ParseMoney(text)
 		return err
 	})
+	damping, usual := &f.scaler.Damping, scale.DefaultDamping()
+	cmd.Flags().DurationVar(&damping.Rise, "scale-up-after", usual.Rise, "add instances once their load has lasted this `DURATION`")
+	cmd.Flags().DurationVar(&damping.Window, "scale-down-after", usual.Window, "remove instances that have not been needed for this `DURATION`")
+	cmd.Flags().DurationVar(&damping.WarmUp, "warm-up", usual.WarmUp, "ignore what a new instance uses for this `DURATION`")
+	cmd.Flags().IntVar(&damping.Tolerance, "tolerance", usual.Tolerance, "let use miss its target by this `PERCENT` of it")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		const most = 50
+		if damping.Tolerance < 1 || damping.Tolerance > most {
+			return fmt.Errorf("--tolerance is from 1 to %d", most)
+		} else if min(damping.Rise, damping.Window, damping.WarmUp) < 0 {
+			return errors.New("a duration cannot be negative")
+		}
+		return nil
+	}
 	return cmd
 }
 
@@ -112,7 +132,13 @@ func (f *reconcileFlags) once(ctx context.Context, s *site) error {
 	if err != nil {
 		return err
 	}
-	if len(p.Steps) == 0 && s.State().Pending == nil {
+	var wishes []scale.Wish
+	serial, unfinished := s.State().Serial, s.State().Pending != nil
+	if f.watch && !unfinished && !p.Partial {
+		wishes = f.scaler.wishes(ctx, s, len(p.Steps) > 0)
+	}
+	sound := len(p.Steps) == 0 && !unfinished
+	if sound && len(wishes) == 0 {
 		if !f.watch {
 			return report.WritePlan(s.cmd.OutOrStdout(), p)
 		}
@@ -124,7 +150,20 @@ func (f *reconcileFlags) once(ctx context.Context, s *site) error {
 	if r, err = s.applied(); err != nil {
 		return err
 	}
+	if len(wishes) > 0 && s.State().Serial == serial {
+		if scaled := f.scaler.request(ctx, s, wishes, p, f.limit(s)); scaled.Target != nil {
+			return f.heal(ctx, s, scaled)
+		}
+	}
+	if sound {
+		return nil
+	}
 	return f.heal(ctx, s, r)
+}
+
+// limit is the price up to which the deployment may grow.
+func (f *reconcileFlags) limit(s *site) model.Money {
+	return cmp.Or(f.budget, s.State().Target().Deploy.Budget, s.State().Approved)
 }
 
 // heal applies the request. Where an offer is sold out, it solves again without it.
@@ -158,7 +197,9 @@ func (f *reconcileFlags) heal(ctx context.Context, s *site, r deploy.Request) er
 		if r, err = c.request(); err != nil {
 			return err
 		}
-		deploy.KeepImages(r.Target, s.State().Target())
+		if err := s.keepAsApplied(r.Target); err != nil {
+			return err
+		}
 	}
 }
 
@@ -167,7 +208,11 @@ func (f *reconcileFlags) allows(s *site, p *plan.Plan) error {
 	if away := p.Interrupted(); len(away) > 0 {
 		return fmt.Errorf("mending the deployment would interrupt %q, which only `consolas apply` may do", away)
 	}
-	if most := max(f.budget, s.State().Approved); p.Price.After > most {
+	most := max(f.limit(s), s.State().Approved)
+	if applied := s.State().Applied; applied != nil && scale.Price(p.Target) <= scale.Price(applied) {
+		most = max(most, p.Price.Before) // what scaling has reached is kept whole, and may shrink
+	}
+	if p.Price.After > most {
 		return fmt.Errorf("mending the deployment would cost %v a month, and %v was agreed to; allow more with --budget", p.Price.After, most)
 	}
 	return nil

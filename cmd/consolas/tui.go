@@ -149,6 +149,9 @@ func (l *loop) close() {
 func (l *loop) spec(module *lang.Module) *tui.Spec {
 	if l.site != nil {
 		offerLocal(module)
+		if scaled, _ := l.site.scaled(module); scaled != nil { // if not, applying says why
+			module = scaled
+		}
 	}
 	l.explainer.Store(&explain.Explainer{Solver: l.search.solver, Source: sourceLines()})
 	return &tui.Spec{Spec: module.Spec, Complete: module.Complete, Problem: func(r tui.Request) (*model.Problem, *tui.Remarks) {

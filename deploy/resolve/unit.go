@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"consolas/deploy/scale"
 	"consolas/deploy/view"
 	"consolas/deploy/work"
 	"consolas/model"
@@ -135,8 +136,8 @@ func (r *resolver) checkInstance(x *view.Instance) {
 	if x.Schedule != "" && r.Local {
 		r.Refuse(x, "it has a schedule, and nothing keeps one on the local engine; deploy to a server, or take the schedule away")
 	}
-	if x.Scale != nil {
-		r.Warn(x, "nothing scales it with its load; change its replicas and apply again")
+	if x.Scale != nil && scale.Obstacle(x.Of) != "" {
+		r.Warn(x, "it is not scaled with its load, since %s", scale.Obstacle(x.Of))
 	}
 	if r.CheckReach(x); x.HostNetwork {
 		r.Warn(x, "on the machine's own network it neither finds the others by name nor is found")

@@ -5,6 +5,7 @@
 //	/health                  200, or 503 if it is unhealthy; /health?set=bad and ?set=good change that
 //	/slow?for=2s             as /, after a wait
 //	/burn?for=2s             as /, after keeping one core busy
+//	/work?for=20ms           as /, after using that much CPU time, however busy the machine is
 //	/call                    as /, with calls: the answer of each address in CONSOLAS_LINK_*_ADDR and STANDIN_CALL
 //	/call?to=NAME:PORT/PATH  the same for just these. It answers 502 if any call fails
 //	/redis?at=NAME:PORT&do=INCR+hits   Redis's reply; at defaults to STANDIN_REDIS
@@ -26,6 +27,7 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -92,6 +94,7 @@ func routes() http.Handler {
 	}
 	handle("/", http.StatusInternalServerError, after(time.Sleep))
 	handle("/burn", http.StatusInternalServerError, after(burn))
+	handle("/work", http.StatusInternalServerError, after(work))
 	handle("/env", http.StatusInternalServerError, func(*http.Request) ([]byte, error) { return json.Marshal(environment()) })
 	handle("/file", http.StatusNotFound, file)
 	handle("/call", http.StatusBadGateway, call)
@@ -139,5 +142,18 @@ func duration(text string) time.Duration {
 func burn(d time.Duration) {
 	for end := time.Now().Add(d); time.Now().Before(end); {
 		fmt.Fprint(io.Discard, end)
+	}
+}
+
+func work(d time.Duration) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	used := func() time.Duration {
+		var use syscall.Rusage
+		_ = syscall.Getrusage(syscall.RUSAGE_THREAD, &use) // it fails only for other arguments
+		return time.Duration(use.Utime.Nano() + use.Stime.Nano())
+	}
+	for end := used() + d; used() < end; {
+		burn(100 * time.Microsecond)
 	}
 }
