@@ -183,3 +183,20 @@ func BenchmarkExport(b *testing.B) {
 		})
 	}
 }
+
+func TestSoftware(t *testing.T) {
+	p, config := together(t, `
+component db { port sql = 5432  script create = text("make") { outputs = ["ID"] } }
+component web { script start = file("go.sh") { input DB = concat(db.address, ":", db.sql)  input ID = output(db, "create", "ID") } }`)
+	for _, format := range Formats() {
+		want := []string{`refused: component "db": it is software on a machine`}
+		if format == TOSCA {
+			want = []string{"- get_attribute:", "- \"5432\"", "get_operation_output:", "node: db-1", ".sh --\nmake"}
+		}
+		for _, part := range want {
+			if got := written(t, format, p, config); !strings.Contains(got, part) {
+				t.Errorf("%s: want %q in:\n%s", format, part, got)
+			}
+		}
+	}
+}

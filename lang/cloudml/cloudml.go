@@ -8,6 +8,7 @@ package cloudml
 import (
 	"encoding/json"
 	"errors"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -50,9 +51,7 @@ func Import(file foreign.File) (*foreign.Document, diag.List) {
 		at := diag.Place{At: file.Pos(max(0, int(mistake.Offset)-1))} // without the line, which may hold a secret
 		return nil, diag.List{diag.Errorf(at, "this is not valid JSON: %v", mistake)}
 	}
-	// YAML gives the positions. It lacks one escape of JSON's, and takes no tab where a line starts.
-	text := strings.NewReplacer(`\\`, `\\`, `\/`, `/`, "\t", " ").Replace(file.Text)
-	documents, list := foreign.ParseYAML(syntax.NewSource(file.Name, text))
+	documents, list := foreign.ParseYAML(syntax.NewSource(file.Name, asYAML(file.Text))) // which gives positions
 	if len(list) > 0 {
 		return nil, list
 	}
@@ -64,6 +63,16 @@ func Import(file foreign.File) (*foreign.Document, diag.List) {
 	}
 	m.doc.Order(m.waits)
 	return m.doc, nil
+}
+
+// asYAML rewrites what JSON has and YAML lacks: tabs that indent, an escaped slash and surrogate pairs.
+func asYAML(text string) string {
+	escapes := regexp.MustCompile(`\\[\\/]|(\\u[dD][89a-fA-F]..)+`)
+	return escapes.ReplaceAllStringFunc(strings.ReplaceAll(text, "\t", " "), func(escape string) string {
+		var plain string
+		_ = json.Unmarshal([]byte(`"`+escape+`"`), &plain) // the whole text is valid
+		return strings.Trim(strconv.Quote(plain), `"`)
+	})
 }
 
 func (m *importer) fail(at foreign.Node, format string, args ...any) {

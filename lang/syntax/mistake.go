@@ -63,7 +63,7 @@ func expectation(message string) string {
 		return `"{"`
 	case "Expr":
 		return "an expression"
-	case "Name", "Component", "Refine", "Machine", "District", "Def", "Title":
+	case "Name", "Component", "Refine", "Machine", "District", "Workflow", "Output", "Def", "Title":
 		return "a name"
 	default:
 		return first

@@ -2,6 +2,7 @@ package tosca
 
 import (
 	"archive/zip"
+	"bytes"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -37,10 +38,14 @@ func (t *importer) openArchive(file foreign.File) (foreign.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	digest := sha256.Sum256([]byte(file.Text))
+	data, err := os.ReadFile(file.Name) // the text has lost its carriage returns
+	if err != nil {
+		return nil, err
+	}
+	digest := sha256.Sum256(data)
 	t.within = filepath.Join(cache, "consolas", "csar", fmt.Sprintf("%x", digest[:16]))
 	if _, err := os.Stat(t.within); err != nil {
-		if err := unpack(file.Text, t.within); err != nil {
+		if err := unpack(data, t.within); err != nil {
 			return nil, err
 		}
 	}
@@ -60,8 +65,8 @@ func (t *importer) openArchive(file foreign.File) (foreign.File, error) {
 }
 
 // unpack makes the folder appear whole or not at all.
-func unpack(data, dir string) error {
-	archive, err := zip.NewReader(strings.NewReader(data), int64(len(data)))
+func unpack(data []byte, dir string) error {
+	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
 	if err != nil {
 		return err
 	} else if err := checkArchive(archive); err != nil {

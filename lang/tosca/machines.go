@@ -162,16 +162,14 @@ func (t *importer) bindOffer(n *node, d demands) []string {
 // bindNetwork puts a Compute node on the existing network that it, or a port that is bound to it, links to.
 func (t *importer) bindNetwork(n *node) {
 	links := slices.Clone(n.links)
-	for _, p := range t.nodes {
-		if p.typ.is("network.Port") && slices.ContainsFunc(p.links, func(l *link) bool { return l.target == n }) {
-			if isDefault, _ := t.setting(&p.entity, "is_default", scope{node: p}); strings.EqualFold(isDefault, "true") {
-				links = slices.Concat(p.links, links)
-			} else {
-				links = append(links, p.links...)
-			}
-			if fixed := p.own.get("properties", "ip_address"); fixed.Given() {
-				t.doc.Drop(fixed.Place(), `"ip_address"`, "the network gives a machine its address")
-			}
+	for _, p := range n.nics {
+		if isDefault, _ := t.setting(&p.entity, "is_default", scope{node: p}); strings.EqualFold(isDefault, "true") {
+			links = slices.Concat(p.links, links)
+		} else {
+			links = append(links, p.links...)
+		}
+		if fixed := p.own.get("properties", "ip_address"); fixed.Given() {
+			t.doc.Drop(fixed.Place(), `"ip_address"`, "the network gives a machine its address")
 		}
 	}
 	bound := ""

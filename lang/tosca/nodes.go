@@ -15,8 +15,9 @@ type node struct {
 	*foreign.Component
 	links      []*link // its requirements that have a target, that to its host too
 	host       *node
-	hosted     bool   // it needs a host, be that named or the solver's to choose
-	filters    layers // on the machine that the solver chooses
+	nics       []*node // the ports that are bound to it
+	hosted     bool    // it needs a host, be that named or the solver's to choose
+	filters    layers  // on the machine that the solver chooses
 	count      *model.Range
 	counted    yaml // where count is stated
 	operations []*operation
@@ -180,7 +181,9 @@ func (t *importer) fulfil(n *node, name string, assignment yaml, definitions lay
 	case l.hosting:
 		n.hosted, n.host, n.links = true, l.target, append(n.links, l)
 	case l.target != nil:
-		n.links = append(n.links, l)
+		if n.links = append(n.links, l); n.typ.is("network.Port") {
+			l.target.nics = append(l.target.nics, n)
+		}
 	case assignment.YAML != nil:
 		t.fail(l.at, "no node template fulfils the requirement %q of %q", name, n.name)
 	default:

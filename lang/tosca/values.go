@@ -10,10 +10,10 @@ import (
 	"consolas/lang/foreign"
 )
 
-// The limits of evaluation. A step is one value, or 100 bytes of text.
+// The limits of evaluation. A step is one value, or a few bytes of text.
 const (
 	maxDepth = 100
-	maxSteps = 5_000_000
+	maxSteps = 1_000_000
 )
 
 // scope is what SELF and the other keywords stand for.
@@ -73,8 +73,7 @@ func (t *importer) eval(n yaml, s scope) value {
 	if s.depth++; !n.Given() || t.steps > maxSteps {
 		return value{}
 	} else if t.steps += 1 + len(n.Text())/100; s.depth > maxDepth || t.steps > maxSteps {
-		t.steps = maxSteps + 1
-		t.fail(n, "this value refers to itself, or expands past the limit of %d values, %d deep", maxSteps, maxDepth)
+		t.tooLarge(n)
 		return value{}
 	}
 	name, argument := function(n)
@@ -101,6 +100,12 @@ func (t *importer) eval(n yaml, s scope) value {
 	}
 	t.fail(argument, "the function %s is not supported, or not with these arguments", strconv.Quote(name))
 	return value{}
+}
+
+func (t *importer) tooLarge(at yaml) {
+	if t.steps = maxSteps + 1; at.Given() {
+		t.fail(at, "this value refers to itself, or expands past the limit of %d steps, %d deep", maxSteps, maxDepth)
+	}
 }
 
 // descend follows keys and indexes into a value.
@@ -194,7 +199,10 @@ func (t *importer) json(v value) string {
 // guard turns what looks like a secret, by its name or by its text, into a reference to a variable.
 func (t *importer) guard(name, owner string, v value) value {
 	text, known := v.text()
-	if known && !foreign.LooksSecret(name, text) || !known && !slices.ContainsFunc(v.parts, func(p part) bool { return foreign.LooksSecret("", p.text) }) {
+	if t.steps += len(v.parts) + len(text)/4; t.steps > maxSteps {
+		t.tooLarge(v.at)
+		return value{}
+	} else if known && !foreign.LooksSecret(name, text) || !known && !slices.ContainsFunc(v.parts, func(p part) bool { return foreign.LooksSecret("", p.text) }) {
 		return v
 	}
 	variable := foreign.VariableName(strings.Trim(owner+"_"+name, "_"))
@@ -273,12 +281,13 @@ func (t *importer) getMember(attribute bool, args []yaml, s scope) value {
 func (t *importer) memberOf(n *node, attribute bool, path []yaml, from scope) (value, bool) {
 	name, s := path[0].Text(), scope{node: n, depth: from.depth, unsure: from.unsure}
 	if len(path) > 1 {
-		if c := t.capability(n, name); c != nil {
+		l := n.requirement(name)
+		if c := t.capability(n, name); c != nil && (l == nil || len(c.own) > 0) {
 			if v, found := t.memberIn(c, attribute, path[1:], s); found {
 				return v, true
 			}
 		}
-		if l := n.requirement(name); l != nil {
+		if l != nil {
 			if v, found := t.memberOf(l.target, attribute, path[1:], s); found {
 				return v, true
 			}
