@@ -21,6 +21,8 @@ import (
 const (
 	// swarmTime bounds a wait for Swarm, whose elections and heartbeats take up to half a minute.
 	swarmTime = 2 * time.Minute
+	// changeTime bounds one try to change a node.
+	changeTime = 10 * time.Second
 	// atOnce is how many machines are called at the same time.
 	atOnce = 64
 )
@@ -36,7 +38,8 @@ type cluster struct {
 	// roles is held alone to change who manages, and shared to rely on a manager.
 	roles lock
 	// ties is held alone to choose addresses and write meshes. It is taken after roles, never before.
-	ties lock
+	ties    lock
+	allTied time.Time // when the last tie began that nothing failed in
 	// overlay is held alone to make networks.
 	overlay lock
 
@@ -105,4 +108,12 @@ func await(ctx context.Context, limit time.Duration, what string, try func(conte
 			return cmp.Or(ctx.Err(), fmt.Errorf("waited %v for %s: %w", limit, what, last))
 		}
 	}
+}
+
+// describe tells a member's offer and labels, if the setup knows them.
+func (c *cluster) describe(machine string) model.Machine {
+	if c.setup.Describe == nil {
+		return model.Machine{}
+	}
+	return c.setup.Describe(machine)
 }

@@ -126,7 +126,7 @@ func (c *cluster) resign(ctx context.Context, v *view, staying []string) error {
 			return err
 		}
 	}
-	_, err = c.arrange(ctx, func(n *seat) {
+	err = c.arrange(ctx, len(staying) > 0, func(n *seat) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		switch {

@@ -22,6 +22,8 @@ const (
 	memberLabel = "consolas.member."
 	// addressLabel holds a node's inner address, which Swarm itself does not always report.
 	addressLabel = "consolas.address"
+	// roleLabel holds the role of a node's machine, if it has one.
+	roleLabel = "consolas.role"
 )
 
 // seat is a node of the swarm, as this deployment sees it.
@@ -34,6 +36,7 @@ type seat struct {
 	outside bool // it is only other deployments', and no member
 	able    bool // it may manage
 	favour  int  // the greater, the sooner it should
+	rank    int  // likewise, among those of one favour: 1 if its role asks for it
 }
 
 func (n *seat) name() string {
@@ -61,38 +64,44 @@ func deployments(n swarmapi.Node) []string {
 
 // node returns a machine's node as the steward lists it, or nil.
 func (s *view) node(v *view) *swarmapi.Node {
-	if i := slices.IndexFunc(s.nodes, func(n swarmapi.Node) bool { return n.ID == v.swarm.NodeID }); i >= 0 {
+	if i := slices.IndexFunc(s.nodes, func(n swarmapi.Node) bool { return n.ID == v.nodeID() }); i >= 0 {
 		return &s.nodes[i]
 	}
 	return nil
 }
 
 // strays reports whether a machine is in a swarm, and cannot find back to the steward's by itself: it was
-// removed, or all the managers that it knows were replaced while it was away.
+// removed, the swarm was rebuilt without it, or all the managers that it knows were replaced while it was away.
 func (s *view) strays(v *view) bool {
-	if !v.inSwarm() || v.nodes != nil || v.swarm.NodeID == "" {
-		return v.swarm.LocalNodeState == swarmapi.LocalNodeStateError
+	if !v.inSwarm() || v.nodes != nil {
+		return false
 	}
 	n := s.node(v)
-	return n == nil || n.Status.State == swarmapi.NodeStateDown && len(v.swarm.RemoteManagers) > 0 &&
-		!slices.ContainsFunc(v.swarm.RemoteManagers, func(p swarmapi.Peer) bool {
-			return slices.ContainsFunc(s.nodes, func(o swarmapi.Node) bool { return o.ID == p.NodeID && o.ManagerStatus != nil })
-		})
+	if n == nil || v.swarm.LocalNodeState == swarmapi.LocalNodeStateError {
+		return true
+	}
+	manages := func(p swarmapi.Peer) bool {
+		return slices.ContainsFunc(s.nodes, func(o swarmapi.Node) bool { return o.ID == p.NodeID && o.ManagerStatus != nil })
+	}
+	return n.Spec.Role == swarmapi.NodeRoleManager && n.ManagerStatus == nil && v.swarm.ControlAvailable ||
+		n.Status.State == swarmapi.NodeStateDown && len(v.swarm.RemoteManagers) > 0 && !slices.ContainsFunc(v.swarm.RemoteManagers, manages)
 }
 
 // roster lists the swarm's nodes in a steady order.
 func (c *cluster) roster(s *view, views []*view) []*seat {
 	byNode, unseen := map[string]*view{}, map[string]bool{}
 	for _, v := range views {
-		byNode[v.swarm.NodeID], unseen[v.ID] = v, v.engine == nil || v.inSwarm() && v.swarm.NodeID == ""
+		byNode[v.nodeID()], unseen[v.ID] = v, v.engine == nil
 	}
 	var seats []*seat
 	for _, node := range s.nodes {
-		n := &seat{Node: node, view: byNode[node.ID], site: node.ID, manager: node.Spec.Role == swarmapi.NodeRoleManager || node.ManagerStatus != nil}
+		n := &seat{Node: node, view: byNode[node.ID], site: node.ID}
 		machine, used := node.Spec.Labels[memberLabel+c.id], len(deployments(node)) > 0
 		switch {
 		case n.view != nil:
-			n.site = n.view.site()
+			if n.site = n.view.site(); c.describe(n.view.ID).Leads() {
+				n.rank = 1
+			}
 		case machine != "":
 			n.lost = !unseen[machine]
 		case used:
@@ -100,6 +109,8 @@ func (c *cluster) roster(s *view, views []*view) []*seat {
 		default:
 			n.lost = node.Status.State == swarmapi.NodeStateDown
 		}
+		// A rebuilt swarm still gives its old managers that role, and refuses to demote them.
+		n.manager = node.ManagerStatus != nil || node.Spec.Role == swarmapi.NodeRoleManager && n.view != nil
 		// After an election all nodes are of unknown state for a moment.
 		n.able = used && !n.lost && node.Status.State != swarmapi.NodeStateDown && (n.view != nil || n.outside || n.manager)
 		if n.outside {
@@ -133,7 +144,7 @@ func elect(seats []*seat) []*seat {
 	load := map[string]int{}
 	for range count {
 		best := slices.MinFunc(able, func(a, b *seat) int {
-			return cmp.Or(b.favour-a.favour, load[a.site]-load[b.site], standing(b)-standing(a))
+			return cmp.Or(b.favour-a.favour, b.rank-a.rank, load[a.site]-load[b.site], standing(b)-standing(a))
 		})
 		chosen, able = append(chosen, best), slices.DeleteFunc(able, func(n *seat) bool { return n == best })
 		load[best.site]++
@@ -183,12 +194,12 @@ func works(n swarmapi.Node) bool {
 
 // arrange changes roles until they are right, and then removes the lost nodes. The caller holds the roles
 // alone, and may adjust the seats before each choice.
-func (c *cluster) arrange(ctx context.Context, adjust func(*seat)) (*view, error) {
+func (c *cluster) arrange(ctx context.Context, rebuild bool, adjust func(*seat)) error {
 	const mostChanges = 20
 	for range mostChanges {
-		s, err := c.steward(ctx, false, "")
+		s, err := c.steward(ctx, rebuild, "")
 		if err != nil {
-			return nil, err
+			return err
 		}
 		seats := c.roster(s, c.known(ctx))
 		for _, n := range seats {
@@ -198,11 +209,11 @@ func (c *cluster) arrange(ctx context.Context, adjust func(*seat)) (*view, error
 		if n == nil {
 			return c.forget(ctx, s, seats)
 		}
-		if err := c.setRole(ctx, n, promote); err != nil {
-			return nil, err
+		if err := c.setRole(ctx, n, promote); err != nil && !errors.Is(err, final{errNoSwarm}) {
+			return err
 		}
 	}
-	return nil, errors.New("the swarm's managers keep changing")
+	return errors.New("the swarm's managers keep changing")
 }
 
 // setRole promotes or demotes a node, and waits until both the swarm and the node itself say so.
@@ -213,22 +224,21 @@ func (c *cluster) setRole(ctx context.Context, n *seat, promote bool) error {
 	}
 	return await(ctx, swarmTime, fmt.Sprintf("%s to become a %s", n.name(), role), func(ctx context.Context) error {
 		// A manager that is being demoted stops answering, so another is asked if there is one.
-		views := c.known(ctx)
-		others := slices.DeleteFunc(slices.Clone(views), func(v *view) bool { return v.swarm.NodeID == n.ID || !v.swarm.ControlAvailable })
-		if len(others) > 0 {
-			views = others
+		views := slices.DeleteFunc(c.seeManagers(ctx), func(v *view) bool { return !v.swarm.ControlAvailable })
+		others := slices.DeleteFunc(slices.Clone(views), func(v *view) bool { return v.swarm.NodeID == n.ID })
+		s := c.stewardAmong(others)
+		if len(others) == 0 {
+			s = c.stewardAmong(views)
 		}
-		var s *view
-		for _, v := range views {
-			if s == nil && v.swarm.ControlAvailable {
-				s = c.stewardAmong([]*view{c.lookAtSwarm(ctx, v.Member)})
-			}
-		}
-		if s == nil && len(others) == 0 && !promote && !c.lookAtSwarm(ctx, views[0].Member).swarm.ControlAvailable {
-			return nil // the managers that remain are other deployments' machines
-		} else if s == nil {
+		switch {
+		case s == nil && (n.lost || len(views) == 0):
+			return final{errNoSwarm} // no election will mend this
+		case s == nil:
 			return errNoSwarm
 		}
+		// Without a quorum that it believes in, the leader would keep the call waiting.
+		ctx, cancel := context.WithTimeout(ctx, changeTime)
+		defer cancel()
 		done := false
 		err := update(ctx, s, n.ID, func(node *swarmapi.Node) error {
 			done = node.Spec.Role == role && (promote && works(*node) || !promote && node.ManagerStatus == nil)
@@ -246,10 +256,10 @@ func (c *cluster) setRole(ctx context.Context, n *seat, promote bool) error {
 }
 
 // forget takes the deployment's label off the lost nodes, and removes those that then have none.
-func (c *cluster) forget(ctx context.Context, s *view, seats []*seat) (*view, error) {
+func (c *cluster) forget(ctx context.Context, s *view, seats []*seat) error {
 	lost := slices.DeleteFunc(slices.Clone(seats), func(n *seat) bool { return !n.lost })
 	if len(lost) == 0 {
-		return s, nil
+		return nil
 	}
 	err := each(lost, func(_ int, n *seat) error {
 		if slices.ContainsFunc(deployments(n.Node), func(id string) bool { return id != c.id }) {
@@ -257,7 +267,8 @@ func (c *cluster) forget(ctx context.Context, s *view, seats []*seat) (*view, er
 		}
 		return removeNode(ctx, s, n.ID)
 	})
-	return c.lookAtSwarm(ctx, s.Member), err
+	c.lookAtSwarm(ctx, s.Member)
+	return err
 }
 
 func (c *cluster) unlabel(ctx context.Context, s *view, node string) error {

@@ -109,7 +109,7 @@ func (c *cluster) settle(ctx context.Context) error {
 			return err
 		}
 	}
-	if _, err := c.arrange(ctx, func(*seat) {}); err != nil {
+	if err := c.arrange(ctx, true, func(*seat) {}); err != nil {
 		return err
 	}
 	return errors.Join(unseen, c.tieAll(ctx))

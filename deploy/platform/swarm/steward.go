@@ -40,7 +40,7 @@ func (c *cluster) stewardAmong(views []*view) *view {
 		if n := v.node(v); n == nil || n.Spec.Role != swarmapi.NodeRoleManager {
 			continue
 		}
-		if best == nil || cmp.Or(rank(v)-rank(best), v.listed.Compare(best.listed)) > 0 {
+		if best == nil || cmp.Or(rank(v)-rank(best), v.asked.Compare(best.asked)) > 0 {
 			best = v
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	swarmapi "github.com/moby/moby/api/types/swarm"
 
@@ -109,13 +110,17 @@ func (w *web) needsKey(v *view) bool {
 // tie gives every member the mesh that it should have, and returns what failed on which. It calls only
 // those whose mesh changes, so of many callers that wait for their turn, the first does the work of all.
 func (c *cluster) tie(ctx context.Context) (map[string]error, error) {
+	asked := time.Now()
 	release, err := c.ties.alone(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
+	if c.allTied.After(asked) {
+		return nil, nil
+	}
 	var mu sync.Mutex
-	failed := map[string]error{}
+	failed, began := map[string]error{}, time.Now()
 	pass := func(change func(*web, *view) error) {
 		w := c.web(c.known(ctx))
 		_ = each(w.tied, func(_ int, v *view) error {
@@ -143,6 +148,9 @@ func (c *cluster) tie(ctx context.Context) (map[string]error, error) {
 		}
 		return nil
 	})
+	if len(failed) == 0 && ctx.Err() == nil {
+		c.allTied = began
+	}
 	return failed, ctx.Err()
 }
 

@@ -1,6 +1,7 @@
 package swarm
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -46,7 +47,7 @@ type view struct {
 	swarm     swarmapi.Info
 	nodes     []swarmapi.Node // if it is a manager with quorum
 	overlaid  bool            // if so, whether the deployment's network exists
-	listed    time.Time       // when the nodes were
+	asked     time.Time       // when the engine was
 }
 
 // sight holds the latest view of a member. Those who want a newer one at the same time share one look.
@@ -70,6 +71,14 @@ func (v *view) foreign() bool {
 	}
 	// A node that is still starting does not tell its id.
 	return note == "" || v.swarm.NodeID != "" && note != v.swarm.NodeID && note != v.swarm.NodeAddr
+}
+
+// nodeID names the machine's node, also while that is starting. It is empty if there is none.
+func (v *view) nodeID() string {
+	if !v.inSwarm() {
+		return ""
+	}
+	return cmp.Or(v.swarm.NodeID, v.Notes[nodeNote])
 }
 
 func (v *view) ours() bool { return v.inSwarm() && !v.foreign() }
@@ -170,11 +179,14 @@ func (c *cluster) look(ctx context.Context, m platform.Member) *view {
 
 // lookAtSwarm is like look, but asks only the engine again.
 func (c *cluster) lookAtSwarm(ctx context.Context, m platform.Member) *view {
+	start := time.Now()
 	return c.renew(ctx, m, func(v *view) *view {
 		if v == nil || v.err != nil {
 			return c.survey(ctx, m)
 		}
-		c.askEngine(ctx, v)
+		if !v.asked.After(start) {
+			c.askEngine(ctx, v)
+		}
 		return v
 	})
 }
@@ -234,7 +246,7 @@ func (c *cluster) survey(ctx context.Context, m platform.Member) *view {
 func (c *cluster) askEngine(ctx context.Context, v *view) {
 	ctx, cancel := context.WithTimeout(ctx, lookTime)
 	defer cancel()
-	v.engine, v.swarm, v.nodes, v.overlaid = nil, swarmapi.Info{}, nil, false
+	v.engine, v.swarm, v.nodes, v.overlaid, v.asked = nil, swarmapi.Info{}, nil, false, time.Now()
 	engine, err := c.engines.Client(ctx, v.ID)
 	if v.engineErr = err; err != nil {
 		return
@@ -254,5 +266,16 @@ func (c *cluster) askEngine(ctx context.Context, v *view) {
 	wg.Go(func() { ids, _ = c.networks(ctx, engine) })
 	list, _ := engine.NodeList(ctx, client.NodeListOptions{}) // without it, the manager counts as having no quorum
 	wg.Wait()
-	v.nodes, v.overlaid, v.listed = list.Items, len(ids) > 0, time.Now()
+	// A leader goes on answering for a while after it has lost its followers.
+	lead := 0
+	for _, n := range list.Items {
+		if works(n) {
+			lead++
+		} else if n.ManagerStatus != nil {
+			lead--
+		}
+	}
+	if lead > 0 {
+		v.nodes, v.overlaid = list.Items, len(ids) > 0
+	}
 }
