@@ -70,6 +70,7 @@ type Request struct {
 	Offer model.Machine // its Offer is the cloud's type; its labels may give the zone, the arch and the root disk
 	Keys  []string      // that may log in, as lines of authorized_keys
 	User  string        // that they log in as; a driver fills it in from its district, and empty is DefaultUser
+	OS    model.OS      // a distribution with its version, or zero for Debian 12; a district's image outranks it
 }
 
 // Machine is a machine that the cloud reports.

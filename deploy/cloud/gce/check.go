@@ -25,7 +25,7 @@ func (d *driver) Check(ctx context.Context, offers []model.Machine) []cloud.Find
 	for _, offer := range offers {
 		_, err := d.place(ctx, offer)
 		f.Add(strings.TrimSuffix("offer "+offer.Offer+" in "+offer.Labels[model.ZoneLabel], " in "), err, "rule the offer or the zone out in the spec")
-		_, err = d.image(ctx, cloud.Arch(offer))
+		_, err = d.image(ctx, model.OS{}, cloud.Arch(offer))
 		f.Add("image for "+cloud.Arch(offer), err, "give the district an image or a family, as PROJECT/NAME")
 	}
 	return f

@@ -70,7 +70,7 @@ type driver struct {
 	doubts  atomic.Int64         // how often it has lost sight of an operation
 	settled cloud.Memo[struct{}] // by doubts
 	regions cloud.Memo[[]string]
-	images  cloud.Memo[*compute.Image] // by architecture
+	images  cloud.Memo[*compute.Image] // by name
 	places  cloud.Memo[place]          // by offer and wanted zone
 }
 

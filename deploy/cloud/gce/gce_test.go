@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -169,7 +170,7 @@ func TestOpen(t *testing.T) {
 	fails(t, check(model.District{Region: "mars-north1"}), "the region's name")
 	fails(t, check(model.District{Network: "none"}), `has no subnetwork "none"`)
 	fails(t, check(model.District{Image: "none"}, s.Offer()), "image for amd64")
-	fails(t, check(model.District{Image: "debian-cloud/debian-12-arm64"}, s.Offer()), "is for ARM64, and the offer for amd64")
+	fails(t, check(model.District{Image: "debian-cloud/debian-12-arm64"}, s.Offer()), "is for arm64, and the offer for amd64")
 	fails(t, check(model.District{}, request("", "n4-standard-2", model.ZoneLabel, "a").Offer), "is not offered in us-central1-a")
 
 	// Only the key file is ever named, since without one the SDK would look for a metadata server.
@@ -225,6 +226,40 @@ func TestOffers(t *testing.T) {
 		same(t, "the image", path.Base(get(a.api.Disks.Get(project, m.Zone, base+"-m-"+name).Do()).SourceImage), "hardened-7")
 	}
 	a.destroy(cloudtest.Census{})
+}
+
+// cloudInit shows its key on the console well before the startup script does.
+type cloudInit struct {
+	cloudtest.Pretend
+	looks atomic.Int32
+}
+
+func (c *cloudInit) Console(machine string) string {
+	early := "-----BEGIN SSH HOST KEY KEYS-----\n" + cloudtest.Key("early") + "\n-----END SSH HOST KEY KEYS-----\n"
+	if c.looks.Add(1) < 3 {
+		return early
+	}
+	return early + c.Pretend.Console(machine)
+}
+
+func TestSystems(t *testing.T) {
+	t.Parallel()
+	a := openOn(t, gcetest.Start(t, &cloudInit{}))
+	must(t, a.Prepare(a.ctx, ssh))
+	for system, want := range map[string]string{
+		"ubuntu 22.04": "ubuntu-2204-jammy", "ubuntu 24.04": "ubuntu-2404-noble-amd64", "debian 12": "debian-12-bookworm-v",
+		"debian 7": "was not found", "plan9 4": "no public image is known for plan9 4",
+	} {
+		r := request(strings.NewReplacer(" ", "-", ".", "-").Replace(system), "e2-small")
+		r.OS.Name, r.OS.Version, _ = strings.Cut(system, " ")
+		m, err := a.Create(a.ctx, r)
+		if err != nil {
+			fails(t, err, want)
+		} else if image := get(a.api.Disks.Get(project, m.Zone, base+"-m-"+m.Name).Do()).SourceImage; !strings.Contains(image, want) || m.HostKey != cloudtest.Key(m.ID) {
+			t.Errorf("%s gives %+v, from %s", system, m, image)
+		}
+	}
+	same(t, "machines", a.s.Census(t).Machines, 3)
 }
 
 func TestBorrowedNetwork(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"path"
 	"slices"
 	"strconv"
+	"strings"
 
 	"google.golang.org/api/compute/v1"
 
@@ -116,7 +117,7 @@ func (d *driver) order(ctx context.Context, r cloud.Request, p place) (*compute.
 	if err != nil {
 		return nil, err
 	}
-	image, err := d.image(ctx, cloud.Arch(r.Offer))
+	image, err := d.image(ctx, r.OS, cloud.Arch(r.Offer))
 	if err != nil {
 		return nil, err
 	}
@@ -165,7 +166,8 @@ func (d *driver) started(ctx context.Context, i *compute.Instance) (m cloud.Mach
 		if err != nil {
 			return false, err
 		}
-		if m.HostKey = cloud.HostKey(console.Contents); m.HostKey == "" {
+		// An image with cloud-init shows the key before the script has run, which pin would then prevent.
+		if m.HostKey = cloud.HostKey(console.Contents); m.HostKey == "" || !strings.Contains(console.Contents, cloud.KeyEnd) {
 			last = name + " has shown no host key; " + cloud.LastWords(console.Contents)
 			return false, nil
 		}

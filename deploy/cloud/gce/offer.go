@@ -70,19 +70,35 @@ func blankDisk(kind, zone string, gib int) *compute.Disk {
 	return disk
 }
 
-// image is the newest Debian 12, unless the district names an image or a family.
-func (d *driver) image(ctx context.Context, arch string) (*compute.Image, error) {
-	return d.images.Get(ctx, arch, func() (*compute.Image, error) {
-		debian, want := "debian-cloud/debian-12", "X86_64"
-		if arch == "arm64" {
-			debian, want = debian+"-arm64", "ARM64"
-		}
-		image, err := d.imageNamed(ctx, cmp.Or(d.district.Image, debian))
-		if err == nil && image.Architecture != want && slices.Contains([]string{"X86_64", "ARM64"}, image.Architecture) {
-			err = fmt.Errorf("the image %s is for %s, and the offer for %s", image.Name, image.Architecture, arch)
-		}
-		return image, err
-	})
+// image is the newest of the system's family, unless the district names an image or a family.
+func (d *driver) image(ctx context.Context, system model.OS, arch string) (*compute.Image, error) {
+	name := cmp.Or(d.district.Image, family(system, arch))
+	if name == "" {
+		return nil, fmt.Errorf("no public image is known for %s %s: give the district an image", system.Name, system.Version)
+	}
+	image, err := d.images.Get(ctx, name, func() (*compute.Image, error) { return d.imageNamed(ctx, name) })
+	if err != nil {
+		return nil, err
+	}
+	if has := map[string]string{"X86_64": "amd64", "ARM64": "arm64"}[image.Architecture]; has != "" && has != arch {
+		return nil, fmt.Errorf("the image %s is for %s, and the offer for %s", image.Name, has, arch)
+	}
+	return image, nil
+}
+
+// family names a system's public images, or is empty.
+func family(system model.OS, arch string) string {
+	system, suffix := cmp.Or(system, model.OS{Name: "debian", Version: "12"}), ""
+	if arch != "amd64" || system.Name == "ubuntu" && system.Version >= "24" {
+		suffix = "-" + arch
+	}
+	switch system.Name {
+	case "debian":
+		return "debian-cloud/debian-" + system.Version + suffix
+	case "ubuntu":
+		return "ubuntu-os-cloud/ubuntu-" + strings.ReplaceAll(system.Version, ".", "") + "-lts" + suffix
+	}
+	return ""
 }
 
 // imageNamed reads NAME, PROJECT/NAME or a link. The name is an image's, or else a family's.

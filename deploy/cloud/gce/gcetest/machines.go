@@ -18,7 +18,10 @@ import (
 	"consolas/deploy/cloud/cloudtest"
 )
 
-const debian = root + "projects/debian-cloud/global/images/"
+const (
+	debian = root + "projects/debian-cloud/global/images/"
+	ubuntu = root + "projects/ubuntu-os-cloud/global/images/"
+)
 
 func zones() []string { return []string{Region + "-f", Region + "-a", Region + "-b"} }
 
@@ -68,6 +71,8 @@ func imageAt(link string) *compute.Image {
 	for _, image := range []*compute.Image{
 		{Name: "debian-12-bookworm-v20261110", Family: "debian-12", Architecture: "X86_64", SelfLink: debian},
 		{Name: "debian-12-bookworm-arm64-v20261110", Family: "debian-12-arm64", Architecture: "ARM64", SelfLink: debian},
+		{Name: "ubuntu-2204-jammy-v20261112", Family: "ubuntu-2204-lts", Architecture: "X86_64", SelfLink: ubuntu},
+		{Name: "ubuntu-2404-noble-amd64-v20261112", Family: "ubuntu-2404-lts-amd64", Architecture: "X86_64", SelfLink: ubuntu},
 		{Name: "hardened-7", Family: "hardened", SelfLink: project + "global/images/"},
 	} {
 		if link == image.SelfLink+image.Name || link == image.SelfLink+"family/"+image.Family {
