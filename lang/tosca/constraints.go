@@ -58,9 +58,10 @@ func primitiveOf(typ *lineage) string {
 }
 
 func compare(primitive, a, b string) int {
-	if primitive == "version" {
+	switch primitive {
+	case "version":
 		return slices.Compare(versionParts(a), versionParts(b))
-	} else if primitive == "boolean" {
+	case "boolean":
 		a, b = strings.ToLower(a), strings.ToLower(b)
 	}
 	x, _, isNumber := number(primitive, a)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
@@ -87,9 +88,7 @@ func (t *importer) readEntry(file foreign.File) {
 		t.report(diag.Errorf(diag.InFile(file.Name), "this file has no node_templates in a topology_template, so there is nothing to deploy"))
 	}
 	t.only(t.topology, "inputs", "node_templates", "relationship_templates", "groups", "policies", "outputs", "workflows")
-	for name, template := range t.entries(t.topology.Get("relationship_templates")) {
-		t.relationships[name] = template
-	}
+	t.relationships = maps.Collect(t.entries(t.topology.Get("relationship_templates")))
 }
 
 func (t *importer) readUnit(file foreign.File, prefix string) (root yaml) {
@@ -154,12 +153,13 @@ func (t *importer) readImport(from *unit, item yaml) {
 		written = strings.TrimSuffix(short(from.root.Get("repositories", repository), "url").Text(), "/") + "/" + written
 	}
 	name, err := t.locate(from, written)
-	if err != nil {
+	switch {
+	case err != nil:
 		t.fail(item, "%v", err)
 		return
-	} else if t.units[unitKey(name, prefix)] != nil {
+	case t.units[unitKey(name, prefix)] != nil:
 		return
-	} else if len(t.units) > 2*MaxFiles {
+	case len(t.units) > 2*MaxFiles: // each stands under two keys
 		t.fail(item, "a template may import at most %d files", MaxFiles)
 		return
 	}

@@ -178,11 +178,12 @@ func (t *importer) writeScripts(n *node) {
 func (t *importer) writeLinkScripts(n *node, l *link, operations []*operation) {
 	var scripts []string
 	for _, op := range operations {
-		if !slices.Contains(model.LinkOperations(), op.name) {
+		switch {
+		case !slices.Contains(model.LinkOperations(), op.name):
 			t.doc.Drop(op.implementation.Place(), "the operation "+strconv.Quote(op.written), "not supported")
-		} else if model.RunsOnTarget(op.name) && l.target.External {
+		case model.RunsOnTarget(op.name) && l.target.External:
 			t.fail(op.implementation, "%s runs on the target's machine, and %q has none", op.name, l.target.name)
-		} else {
+		default:
 			scripts = append(scripts, block(t.script(op, scope{node: n, link: l})))
 		}
 	}

@@ -104,7 +104,7 @@ func (t *importer) scale(n *node, e *entity, s scope) (stated bool) {
 	if !hasDefault {
 		start = max(1, counts["min_instances"])
 	}
-	if start < counts["min_instances"] || bounded && start > most {
+	if !t.diags.HasErrors() && (start < counts["min_instances"] || bounded && start > most) {
 		t.fail(n.counted, "the counts must rise from min_instances over default_instances to max_instances")
 	}
 	n.count = &model.Range{Min: start, Max: max(start, most)}

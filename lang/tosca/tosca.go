@@ -62,12 +62,10 @@ type importer struct {
 // Recognise reports whether a file is a template or an archive.
 func Recognise(file foreign.File) bool {
 	const key = "tosca_definitions_version"
-	if isArchive(file) {
+	if isArchive(file) || strings.HasPrefix(file.Text, key) || strings.Contains(file.Text, "\n"+key) {
 		return true
 	} else if !strings.Contains(file.Text, key) {
 		return false
-	} else if strings.HasPrefix(file.Text, key) || strings.Contains(file.Text, "\n"+key) {
-		return true
 	}
 	documents, _ := foreign.ParseYAML(file)
 	return len(documents) > 0 && documents[0].Get(key).Given()
@@ -78,7 +76,7 @@ func Import(file foreign.File, o Options) (*foreign.Document, diag.List) {
 	t := &importer{
 		Options: o, doc: &foreign.Document{Given: map[string]string{}}, said: map[string]bool{},
 		units: map[string]*unit{}, types: map[typeName]yaml{}, lineages: map[typeName]*lineage{}, nested: map[string]yaml{},
-		relationships: map[string]yaml{}, inputs: map[string]*input{}, given: map[string]yaml{},
+		inputs: map[string]*input{}, given: map[string]yaml{},
 		byName: map[string]*node{}, groups: map[string][]*node{}, offers: map[string][]string{},
 	}
 	for _, pass := range []func(){
