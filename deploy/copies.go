@@ -129,8 +129,19 @@ func (r *run) stop(ctx context.Context, s *plan.Step) error {
 	if err != nil {
 		return err
 	}
-	r.routes.edit(c.ID, func(c *live) { c.Phase = work.Stopped })
-	return r.platform.Stop(ctx, c)
+	return r.ended(c, r.platform.Stop(ctx, c))
+}
+
+// ended notes that a copy has stopped. After an error it may still run, and so keeps its room.
+func (r *run) ended(c work.Copy, err error) error {
+	r.routes.edit(c.ID, func(c *live) {
+		if c.unsure = err != nil && c.Runs(); c.unsure {
+			c.Phase = work.Unhealthy
+		} else {
+			c.Phase = work.Stopped
+		}
+	})
+	return err
 }
 
 func (r *run) remove(ctx context.Context, s *plan.Step) error {
@@ -138,8 +149,7 @@ func (r *run) remove(ctx context.Context, s *plan.Step) error {
 	if err != nil {
 		return err
 	}
-	r.routes.edit(c.ID, func(c *live) { c.Phase = work.Stopped })
-	if err := r.platform.Remove(ctx, c); err != nil {
+	if err := r.ended(c, r.platform.Remove(ctx, c)); err != nil {
 		return err
 	}
 	r.routes.alter(func() { delete(r.routes.copies, c.ID) })

@@ -189,7 +189,7 @@ func (r *run) buy(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	request := cloud.Request{Name: m.Rented(), Offer: m.Machine.Machine, Keys: keys}
+	request := cloud.Request{Name: m.Rented(), Offer: m.Machine.Machine, Keys: keys, OS: r.systemFor(id)}
 	r.sight.mu.Lock()
 	if zone := r.zones[id]; zone != "" {
 		request.Offer.Labels = maps.Clone(m.Labels)
@@ -357,7 +357,7 @@ func (r *run) clear(ctx context.Context, s *plan.Step) error {
 	delete(r.prepared, s.District)
 	r.sight.mu.Unlock()
 	// No firewall may be set there afterwards by a call that is under way.
-	if err := r.guarding.do(func() error { return nil }); err != nil {
+	if err := r.guardAll(ctx); err != nil {
 		return err
 	}
 	return r.patiently(ctx, r.clouds[s.District].Clear)

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -136,10 +137,8 @@ func (l *life) heed(refusal error) bool {
 		l.consent.DeleteData = l.instances()
 	case strings.Contains(text, "cannot reach; hint"):
 		// New machines in the disk's district are rented in its zone.
-		for _, home := range l.state().Homes {
-			if strings.Contains(text, home.Place.String()) && home.Disk != "" {
-				l.settle(home)
-			}
+		for _, found := range regexp.MustCompile(`data of "(.*?)" is on the disk "(.*?)" in "(.*?)"`).FindAllStringSubmatch(text, -1) {
+			l.settle(found[1], found[2], found[3])
 		}
 	default:
 		return false
@@ -147,15 +146,15 @@ func (l *life) heed(refusal error) bool {
 	return true
 }
 
-// settle puts the instance that a disk was made for on a machine of its own, in that district.
-func (l *life) settle(home plan.Home) {
-	offer := map[string]string{"east": "small", "west": "flavour"}[home.District]
-	if strings.HasSuffix(home.Volume.Name, "-shared") {
-		home.Instance = home.Instance[:1] + "-1"
+// settle puts an instance on a machine of its own, in the district of its disk.
+func (l *life) settle(instance, disk, district string) {
+	offer := map[string]string{"east": "small", "west": "flavour"}[district]
+	if strings.Contains(disk, "-shared") {
+		instance = instance[:1] + "-1"
 	}
 	l.named++
 	name := fmt.Sprint("m", l.named)
-	l.machines[name], l.on[home.Instance], l.allowed = offer, name, append(slices.Clone(l.allowed), offer)
+	l.machines[name], l.on[instance], l.allowed = offer, name, append(slices.Clone(l.allowed), offer)
 	l.pack()
 }
 
@@ -317,13 +316,22 @@ func (l *life) pause() {
 	}
 }
 
+// overlaps reports whether the deployment has anything where a target is to run. Only there does a first plan look.
+func (l *life) overlaps(t *work.Target) bool {
+	return slices.ContainsFunc(t.Machines, func(m work.Machine) bool {
+		return slices.Contains(l.Things(), "machine "+m.ID) || slices.Contains(l.Things(), "network "+m.District())
+	})
+}
+
 // forget deletes the state. No apply may then go on, until it is recovered.
 func (l *life) forget() {
 	midway := l.kills && l.IntN(2) == 0
 	if midway {
 		l.wish()
 		l.kill = l.IntN(80)
-		_, _ = l.apply(l.request())
+		if p, _ := l.apply(l.request()); p == nil || !l.overlaps(p.Target) {
+			return
+		}
 	}
 	l.tell("FORGET")
 	l.Forget()

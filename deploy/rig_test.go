@@ -27,6 +27,7 @@ type rig struct {
 	testing.TB
 	*sim.World
 	story   []string
+	entry   string   // that clients were last told of
 	crashed []string // things
 	// kill, if not negative, is after how many calls the next apply gets the blow.
 	kill   int
@@ -109,8 +110,9 @@ func (r *rig) apply(request deploy.Request) (p *plan.Plan, err error) {
 		err = fmt.Errorf("blow %d: %w", r.blow, cmp.Or(err, errors.New("no error")))
 	}
 	r.tell("the apply ends with: %v", err)
-	if err == nil && !p.Forwards && len(p.Target.Deploy.DNSHook) == 0 {
-		r.Clients = r.state().Address
+	// With no hook, clients learn the address when an apply ends, unless the one that they know still forwards.
+	if s := r.state(); err == nil && len(p.Target.Deploy.DNSHook) == 0 && (!p.Forwards || s.Entry != r.entry) {
+		r.Clients, r.entry = s.Address, s.Entry
 	}
 	return p, err
 }

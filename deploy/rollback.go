@@ -26,11 +26,11 @@ func (r *run) rollBack(ctx context.Context) error {
 	}
 	var failures []error
 	var moved []string // the names that lead to other addresses now
-	for _, c := range r.routes.find(func(c *work.Copy) bool { return going[c.ID] && c.Phase == work.Stopped && !c.Job }) {
-		if r.units[c.Instance] == nil || !r.shows(c.Machine) {
+	for _, c := range r.routes.find(func(c *work.Copy) bool { return going[c.ID] && !c.Job }) {
+		if c.Phase != work.Stopped && !r.routes.copies[c.ID].unsure || r.units[c.Instance] == nil || !r.shows(c.Machine) {
 			continue
 		}
-		others := r.routes.find((*work.Copy).Runs)
+		others := r.routes.find(func(other *work.Copy) bool { return other.Runs() && other.ID != c.ID })
 		if slices.ContainsFunc(others, func(other work.Copy) bool { return other.Instance == c.Instance }) {
 			continue
 		}

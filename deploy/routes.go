@@ -39,6 +39,7 @@ type live struct {
 	work.Copy
 	rank    int  // higher for later copies of an instance
 	retired bool // it gets no new connections
+	unsure  bool // stopping it has failed
 	unmade  bool // its containers were deleted ahead of its step
 }
 

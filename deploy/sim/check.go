@@ -63,6 +63,11 @@ func (w *World) Expect(p *plan.Plan, limit int) {
 			w.stood[name] = w.stood[name] || b.Phase == work.Healthy
 		}
 	}
+	for _, s := range p.Steps {
+		if s.Do == plan.DeleteData && slices.Contains(p.Consent.DeleteData, s.Instance) && !w.keeps(s.Volume.Name) {
+			delete(w.written, s.Volume.Name) // it was lost, and is now given up
+		}
+	}
 	for job, revision := range w.ran {
 		w.again[job] = w.again[job] || revisions[job] != revision
 	}
