@@ -204,7 +204,7 @@ func (d *Deployment) neverUsed(id string) bool {
 
 // begin writes down the intent, and what was observed that the state did not know.
 func (r *run) begin(s *state.State, origin Origin) {
-	s.Serial++
+	s.Serial, s.Entry = s.Serial+1, r.world.Entry
 	s.Pending = &state.Pending{Target: r.plan.Target, Consent: r.plan.Consent, From: origin.From, Asked: origin.Asked, Unattended: origin.Unattended}
 	if len(r.plan.Source.Specs) > 0 {
 		s.Source = r.plan.Source
@@ -348,7 +348,7 @@ func (r *run) record(ctx context.Context) {
 		data, err := r.encoder.Encode(r.state)
 		serial, holders := r.state.Serial, []string(nil)
 		for _, m := range slices.Backward(r.state.Members) {
-			if m.Stage == state.Joined && len(holders) < copies && r.sight.shows(m.ID) {
+			if m.Stage == state.Joined && len(holders) < copies && r.shows(m.ID) {
 				holders = append(holders, m.ID)
 			}
 		}
@@ -361,7 +361,7 @@ func (r *run) record(ctx context.Context) {
 		if all.Wait(); slices.Contains(failures, nil) {
 			return nil
 		}
-		return errors.Join(append(failures, err)...)
+		return errors.Join(err, errors.Join(failures...))
 	})
 	if err != nil && ctx.Err() == nil {
 		r.notef("No machine has taken a copy of the state: %v", err)

@@ -126,9 +126,9 @@ func TestFilesHoldNoSecret(t *testing.T) {
 	withShop(t, func(r *rig, first deploy.Request) {
 		p := r.must(first)
 		data, err := p.Encode()
-		print := p.Target.Units[0].Prints["secret PASSWORD"]
-		if text := string(data) + string(r.State); err != nil || print == "" || strings.Contains(text, password) || strings.Contains(text, print) {
-			r.Fatalf("the print is %q, in %s: %v", print, text, err)
+		hash := p.Target.Units[0].Prints["secret PASSWORD"]
+		if text := string(data) + string(r.State); err != nil || hash == "" || strings.Contains(text, password) || strings.Contains(text, hash) {
+			r.Fatalf("the print is %q, in %s: %v", hash, text, err)
 		}
 	})
 }

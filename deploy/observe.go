@@ -121,6 +121,10 @@ func (d *Deployment) listClouds(ctx context.Context, s *sight, districts []model
 		for _, disk := range h.Disks {
 			seen.Disks = append(seen.Disks, plan.Disk{Name: disk.Name, Volume: disk.Volume, Instance: disk.Instance, GiB: disk.GiB, Zone: disk.Zone, Machine: ids[disk.Machine]})
 		}
+		// Its next address will be another, which clients have yet to learn.
+		if !seen.Address && s.world.Entry == plan.DistrictAddress(district.Name) {
+			s.world.Entry = ""
+		}
 		s.world.Districts = append(s.world.Districts, seen)
 	}
 	return nil

@@ -151,7 +151,8 @@ func (r *rig) verify(request deploy.Request, p *plan.Plan) {
 		again, err := r.plan(ctx, d, request)
 		if err != nil {
 			return err
-		} else if len(again.Steps) > 0 {
+		}
+		if len(again.Steps) > 0 {
 			return fmt.Errorf("the next plan is not empty:\n%s", strings.Join(describe(again), "\n"))
 		} else if again.Price.Before != p.Price.After || again.Price.After != p.Price.After {
 			return fmt.Errorf("the price was to be %v, and is %+v", p.Price.After, again.Price)

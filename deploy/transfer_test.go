@@ -11,13 +11,18 @@ import (
 	"consolas/deploy/sim"
 )
 
-// provider has the medians of table 15 in Kratzke's report on CloudTRANSIT, in seconds.
+// provider has the medians of table 15 in Kratzke's report on CloudTRANSIT.
 type provider struct {
 	name                             string
 	create, firewall, join, teardown time.Duration
 }
 
-var providers = []provider{{"AWS", 70, 1, 7, 2}, {"OpenStack", 110, 2, 7, 5}, {"GCE", 100, 8, 9, 50}, {"Azure", 380, 17, 7, 180}}
+const sec = time.Second
+
+var providers = []provider{
+	{"AWS", 70 * sec, 1 * sec, 7 * sec, 2 * sec}, {"OpenStack", 110 * sec, 2 * sec, 7 * sec, 5 * sec},
+	{"GCE", 100 * sec, 8 * sec, 9 * sec, 50 * sec}, {"Azure", 380 * sec, 17 * sec, 7 * sec, 180 * sec},
+}
 
 // The paper has no figures for containers. These are ours, and every other call takes a tenth of a second.
 const fetching, starting, steering, draining = 10 * time.Second, 5 * time.Second, 5 * time.Second, time.Second
@@ -45,9 +50,9 @@ func transfers() (all []transfer) {
 // then be made, be admitted by the old district and join, and its instances must start and take over, before
 // an old one is deleted; and only that lets the next be made, beyond the limit. Last, the old firewall goes.
 func (x transfer) criticalPath() time.Duration {
-	rounds := time.Duration((x.machines + x.extra - 1) / x.extra)
-	round := (x.to.create+x.from.firewall+x.to.join+x.from.teardown)*time.Second + fetching + starting + steering + draining
-	return x.to.firewall*time.Second + rounds*round + x.from.firewall*time.Second
+	rounds := (x.machines + x.extra - 1) / x.extra
+	round := x.to.create + x.from.firewall + x.to.join + x.from.teardown + fetching + starting + steering + draining
+	return x.to.firewall + time.Duration(rounds)*round + x.from.firewall
 }
 
 // fleet has a web, an api and a store on each machine, with no room to spare.
@@ -78,10 +83,10 @@ func (a *app) spread(offer string) {
 func (x transfer) take(t *testing.T) (took time.Duration) {
 	a := fleet(t, x.machines, "small")
 	a.settings.ExtraMachines = x.extra
-	latency := sim.Latency{"": time.Second / 10, "Fetch": fetching, "Start": starting, "Steer": steering, "Drain": draining, "Join": x.to.join * time.Second}
+	latency := sim.Latency{"": time.Second / 10, "Fetch": fetching, "Start": starting, "Steer": steering, "Drain": draining, "Join": x.to.join}
 	for cloud, p := range map[string]provider{"aws ": x.from, "openstack ": x.to} {
-		latency[cloud+"Create"], latency[cloud+"Delete"] = p.create*time.Second, p.teardown*time.Second
-		latency[cloud+"Prepare"], latency[cloud+"Clear"] = p.firewall*time.Second, p.firewall*time.Second
+		latency[cloud+"Create"], latency[cloud+"Delete"] = p.create, p.teardown
+		latency[cloud+"Prepare"], latency[cloud+"Clear"] = p.firewall, p.firewall
 	}
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, sim.Options{Spec: a.spec, Latency: latency, Quick: x.machines > 2})
@@ -120,9 +125,10 @@ func BenchmarkApply(b *testing.B) {
 					if kind != "first" {
 						_, _ = r.apply(deploy.Request{Target: a.target()})
 					}
-					if kind == "update" {
+					switch kind {
+					case "update":
 						a.parts[2].image = "v1"
-					} else if kind == "transfer" {
+					case "transfer":
 						a.spread("flavour")
 					}
 					request := deploy.Request{Target: a.target(), Spec: a.spec}

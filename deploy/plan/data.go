@@ -116,16 +116,7 @@ func (p *planner) placeData() {
 				d.to = t.on
 				p.route(d, t)
 			}
-			// A bind goes by the first instance that has it on its machine, so parting from that gives it a new name.
-			for _, o := range t.olds {
-				if v.Path != "" && o.on != t.on && !slices.Contains(p.Consent.DeleteData, t.Instance) && slices.ContainsFunc(o.Volumes, func(had work.Volume) bool { return had.Path == v.Path && had.Name != v.Name }) {
-					p.refuse("%q shares %q with other instances, on %q or on %q, so its data cannot follow it; move them together, or let it start without with --delete-data",
-						t.Instance, v.Path, o.on.ID, t.on.ID)
-				}
-			}
-			if from := p.byID[d.Machine]; d.way != "" && from != nil && from.Up && from != t.on && !slices.Contains(p.Consent.MoveData, t.Instance) {
-				p.refuse("%q keeps data on %q and would move to %q; allow that with --move-data", t.Instance, d.Machine, t.on.ID)
-			}
+			p.checkMove(d, t)
 		}
 	}
 	for _, o := range p.olds {
@@ -141,6 +132,21 @@ func (p *planner) placeData() {
 		if m := p.byID[d.Machine]; d.to == nil && d.Disk == "" && m != nil && m.Up && m.District() != "" && !m.wanted && !p.deletes(d) {
 			p.refuse("the machine %q would be deleted with the data that %q has at %q; allow that with --delete-data", m.ID, d.Instance, d.Volume.Path)
 		}
+	}
+}
+
+// checkMove refuses to move data unasked, and to leave it behind.
+func (p *planner) checkMove(d *datum, t *task) {
+	v := d.Volume
+	// A bind goes by the first instance that has it on its machine, so parting from that gives it a new name.
+	for _, o := range t.olds {
+		if v.Path != "" && o.on != t.on && !slices.Contains(p.Consent.DeleteData, t.Instance) && slices.ContainsFunc(o.Volumes, func(had work.Volume) bool { return had.Path == v.Path && had.Name != v.Name }) {
+			p.refuse("%q shares %q with other instances, on %q or on %q, so its data cannot follow it; move them together, or let it start without with --delete-data",
+				t.Instance, v.Path, o.on.ID, t.on.ID)
+		}
+	}
+	if from := p.byID[d.Machine]; d.way != "" && from != nil && from.Up && from != t.on && !slices.Contains(p.Consent.MoveData, t.Instance) {
+		p.refuse("%q keeps data on %q and would move to %q; allow that with --move-data", t.Instance, d.Machine, t.on.ID)
 	}
 }
 

@@ -167,8 +167,8 @@ func newer(a, b *work.Copy) bool {
 
 // changed lists the fields in which two revisions differ.
 func changed(before, after work.Prints) (fields []string) {
-	for field, print := range after {
-		if before[field] != print {
+	for field, value := range after {
+		if before[field] != value {
 			fields = append(fields, field)
 		}
 	}

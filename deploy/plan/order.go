@@ -43,7 +43,8 @@ func (p *planner) order() {
 		t.waits = slices.Concat(p.awaited(t)...)
 	}
 	// What dials in a ring cannot all wait, so the weakest kind of wait gives way first.
-	for kinds := 3; kinds >= 0 && p.cutRings(kinds); kinds-- {
+	for kinds, rings := 3, true; kinds >= 0 && rings; kinds-- {
+		rings = p.cutRings(kinds)
 	}
 	p.waiting, p.effort = slices.Clone(p.tasks), glance*(glance*glance+len(p.tasks))
 	for _, t := range p.tasks {

@@ -45,7 +45,7 @@ func (p *planner) account() {
 			continue
 		}
 		if price.After += cost; d.to == nil {
-			p.plan.Kept = append(p.plan.Kept, Kept{d.Volume.Name, d.Instance, d.Place.String(), cost})
+			p.plan.Kept = append(p.plan.Kept, Kept{d.Volume.Name, d.Instance, d.String(), cost})
 		}
 	}
 	p.plan.Price = price

@@ -82,10 +82,13 @@ func (p Place) String() string {
 // Address names what clients dial to reach a machine's gates. Machines of one district share it.
 func Address(m *work.Machine) string {
 	if district := m.District(); district != "" {
-		return "district " + district
+		return DistrictAddress(district)
 	}
 	return m.ID
 }
+
+// DistrictAddress names a district's lasting address.
+func DistrictAddress(district string) string { return "district " + district }
 
 // A copy that follows names has further prints, of what those led to as it started.
 const (

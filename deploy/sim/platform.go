@@ -263,13 +263,11 @@ func (e *engines) Steer(ctx context.Context, names map[string][]work.Copy) error
 }
 
 func (e *engines) Serve(ctx context.Context, id string, gates []work.Served) error {
-	what := ""
-	if !e.w.Quick {
-		for _, g := range gates {
-			what += fmt.Sprint(g.Gate.Name, slices.Sorted(maps.Keys(g.Copies)))
-		}
+	var what strings.Builder
+	for i := 0; !e.w.Quick && i < len(gates); i++ {
+		fmt.Fprint(&what, gates[i].Gate.Name, slices.Sorted(maps.Keys(gates[i].Copies)))
 	}
-	return e.in(ctx, "Serve", id, what, func(m *machine) error {
+	return e.in(ctx, "Serve", id, what.String(), func(m *machine) error {
 		m.gates = gates
 		return nil
 	})
