@@ -33,7 +33,7 @@ func Main(m *testing.M) {
 	if os.Getenv(programVariable) == "" {
 		cache, err := os.UserCacheDir()
 		program := filepath.Join(cache, "consolas", "e2e", "consolas")
-		build := exec.Command("go", "build", "-buildvcs=false", "-o", program, "consolas/cmd/consolas")
+		build := exec.Command("go", "build", "-buildvcs=false", "-tags", "grpcnotrace", "-o", program, "consolas/cmd/consolas")
 		if build.Stderr = os.Stderr; err != nil || build.Run() != nil || os.Setenv(programVariable, program) != nil {
 			fmt.Fprintln(os.Stderr, "cannot build consolas")
 			os.Exit(1)

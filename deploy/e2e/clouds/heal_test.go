@@ -114,7 +114,7 @@ func TestE2ECloudsSoldOut(t *testing.T) {
 
 	t.Log("An operator whose address has changed gets in again.")
 	spec := s.Read("clouds.consolas")
-	s.Write("clouds.consolas", "%s", strings.Replace(spec, lab.Operator, "192.0.2.1", 1))
+	s.Write("clouds.consolas", "%s", strings.Replace(spec, lab.Operator.String(), "192.0.2.1", 1))
 	s.Run("apply", "shop.consolas", "--yes")
 	s.Write("clouds.consolas", "%s", spec)
 	s.Expect(0, []string{"operators' addresses have changed"}, "apply", "--yes")
