@@ -179,13 +179,14 @@ func (t *toscaDraft) secret(s model.Secret) (parts []json.RawMessage) {
 
 func (t *toscaDraft) subjects(f *model.Fact, at site) []*instance {
 	found, links := map[string]*instance{}, f.Links
-	if f.Component != "" {
+	switch {
+	case f.Component != "":
 		for _, x := range t.ByType[f.Component] {
 			found[x.Name] = x
 		}
-	} else if len(links) > 0 && links[0] == at.link {
+	case len(links) > 0 && links[0] == at.link:
 		found[at.target], links = t.ByName[at.target], links[1:]
-	} else {
+	default:
 		found[at.self.Name] = at.self
 	}
 	for _, link := range links {
