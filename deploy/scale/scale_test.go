@@ -76,7 +76,7 @@ func (s *service) went(t *testing.T, counts ...int) {
 func TestStepsAreBounded(t *testing.T) {
 	s := newService(1, 30, 15*time.Second)
 	s.run(10*time.Minute, steady(5000))
-	s.went(t, 5, 10, 20, 30)
+	s.went(t, 5, 10, 20, 25, 30) // copies that still warm up count as idle
 	s.run(4*time.Minute, steady(0))
 	s.went(t)
 	s.run(time.Hour, steady(0))

@@ -49,7 +49,9 @@ func (im *importer) readCluster() {
 	at := im.objects[first].at()
 	im.cluster = &cluster{byName: map[string]*node{}, groups: map[*object]*group{}, values: map[string]map[string]bool{}, taintSets: map[string][]core.Taint{}}
 	for _, o := range im.objects {
-		if isNode(o) && (o.generated || im.byID[o.id] == o) {
+		if isNode(o) && o.generated {
+			im.fail(o.at(), "", "this Node has no metadata.name")
+		} else if isNode(o) && im.byID[o.id] == o {
 			im.readNode(o)
 		}
 	}
@@ -61,6 +63,9 @@ func (im *importer) readCluster() {
 		w := &workload{object: o, labels: o.peek("metadata", "labels").texts()}
 		for _, owner := range w.owners() {
 			owners[owner] = true
+		}
+		if o.generated {
+			im.fail(o.at(), "", "this Pod has no metadata.name")
 		}
 		return im.byID[o.id] != o || w.ended() != "" || !im.startsGroup(w, shapes)
 	})

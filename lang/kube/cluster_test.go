@@ -143,6 +143,17 @@ func TestClusterAsItRuns(t *testing.T) {
 	}
 }
 
+func TestDaemonsOfMixedClusters(t *testing.T) {
+	s := read(t, lang.Options{Catalogs: []string{"aws"}}, node("a", inEast+"a", ""), node("b", inEast+"a, kubernetes.io/arch: arm64", ""),
+		running("DaemonSet/all", "1", "a", ""), running("DaemonSet/all", "2", "b", ""), running("DaemonSet/arm", "1", "b", ""),
+		running("Node/a", "a", "a", ""), deployment("new", 0, ""))
+	if faults := s.faults(t); faults != "" || s.notes != "" {
+		t.Fatal(faults, s.notes)
+	}
+	wantText(t, imported{Module: s.Module}.population(), "all=0 arm=0 a=0 new=0")
+	wantText(t, s.faults(t, "arm-1>a"), "arm on every machine that it selects")
+}
+
 func TestNodesAreNeverFreeInSilence(t *testing.T) {
 	prices := filepath.Join(t.TempDir(), "prices.csv")
 	if err := os.WriteFile(prices, []byte("name,price\na,7\nm5.large,8\n"), 0o600); err != nil {

@@ -80,6 +80,7 @@ func (im *importer) convert() {
 	im.addServices()
 	im.findClaimUsers()
 	mixed := slices.ContainsFunc(im.workloads, func(w *workload) bool { return !w.daemon && !w.nodes.allows(amd64) })
+	mixed = mixed || im.cluster != nil && len(im.cluster.values[model.ArchLabel]) > 1
 	for _, w := range im.workloads {
 		im.addReplicas(w)
 		im.addNodeRules(w, mixed)

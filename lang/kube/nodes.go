@@ -200,7 +200,7 @@ func (im *importer) addArch(w *workload, mixed bool) nodeTerms {
 	switch {
 	case len(arches) == 0:
 		return nil
-	case w.daemon && w.group == nil && (mixed || !slices.Equal(arches, []string{amd64})), len(arches) > 1:
+	case w.daemon && (mixed || !slices.Equal(arches, []string{amd64})), len(arches) > 1:
 		w.c.Field(w.at(), `arch = "any"`)
 		return w.nodes
 	case arches[0] != amd64:

@@ -93,7 +93,7 @@ func (im *importer) addPool(e *entry) {
 	before := len(im.diags)
 	id, flavor, role := e.need(what, "district"), e.need(what, "flavor"), strings.ToLower(e.need(what, "role"))
 	stated := e.need(what, "quantity")
-	quantity, err := strconv.Atoi(stated)
+	quantity, err := strconv.Atoi(strings.TrimSuffix(stated, ".0"))
 	d := im.districts[id]
 	switch {
 	case len(im.diags) > before:

@@ -25,7 +25,7 @@ import (
 const DistrictsFile = "districts.json"
 
 var typeKey = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)"type"\s*:\s*"(cluster|district|credential|secgroup|node)"`)
+	return regexp.MustCompile(`(?i)"type"\s*:\s*"\s*(cluster|district|credential|secgroup|node)\s*"|"flavors?"\s*:`)
 })
 
 // Recognise reports, without parsing it, whether a file is Import's to read.

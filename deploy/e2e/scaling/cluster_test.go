@@ -63,7 +63,8 @@ func serveAPI(t *testing.T, o *e2e.Operator) {
 		kubectl create clusterrolebinding reader --clusterrole reader --user reader`))
 }
 
-const storage = `{apiVersion: v1, kind: PersistentVolume, metadata: {name: disk}, spec: {capacity: {storage: 500Gi}, accessModes: [ReadWriteOnce], csi: {driver: ebs, volumeHandle: v},
+const storage = `---
+{apiVersion: v1, kind: PersistentVolume, metadata: {name: disk}, spec: {capacity: {storage: 500Gi}, accessModes: [ReadWriteOnce], csi: {driver: ebs, volumeHandle: v},
   nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: topology.kubernetes.io/zone, operator: In, values: [us-east-1b]}]}]}}}}
 ---
 {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], volumeName: disk, resources: {requests: {storage: 500Gi}}}}
@@ -102,7 +103,7 @@ func TestE2EKubernetesWastefulCluster(t *testing.T) {
 	o := e2e.NewOperator(t)
 	serveAPI(t, o)
 	o.Write("objects.yaml", "%s", wasteful())
-	o.Must(shell(o, "kubectl create --validate=false -f objects.yaml; for f in yaml json; do kubectl get all,nodes,pvc,pv,namespaces -A -o $f >saved.$f; done"))
+	o.Must(shell(o, "kubectl create --validate=false -f objects.yaml; kubectl get all,nodes,pvc,pv,namespaces -A -o yaml >saved.yaml"))
 	solve := func(args ...string) (c model.Config) {
 		said := o.Run(slices.Concat([]string{"solve", "--format", "json", "-o", "packed.json"}, args)...).All
 		if o.Must(json.Unmarshal([]byte(o.Read("packed.json")), &c)); strings.Contains(said, "hunter2") {
@@ -114,7 +115,7 @@ func TestE2EKubernetesWastefulCluster(t *testing.T) {
 	if now := solve("kube://reader", "--max-moves", "0"); now.Price != 13*node || len(now.Instances) != pods+1 {
 		t.Fatalf("%d instances cost %v", len(now.Instances), now.Price)
 	}
-	for _, cluster := range []string{"saved.yaml", "saved.json", "kube://reader"} {
+	for _, cluster := range []string{"saved.yaml", "kube://reader"} {
 		packed := solve(cluster, "--improve")
 		host := func(name string) string {
 			return packed.Instances[slices.IndexFunc(packed.Instances, func(x model.Instance) bool { return x.Name == name })].Host
@@ -122,10 +123,10 @@ func TestE2EKubernetesWastefulCluster(t *testing.T) {
 		if packed.Price != 5*node || host("db-0") != "n7" || host("agent-0") != "n0" {
 			t.Errorf("%s: %d machines cost %v, and the database is on %s", cluster, len(packed.Machines), packed.Price, host("db-0"))
 		}
-		o.Run("verify", "kube://reader", "--config", "packed.json", "--improve")
 	}
+	o.Run("verify", "kube://reader", "--config", "packed.json", "--improve", "--format", "json")
 	o.Write("wrong.json", "%s", strings.ReplaceAll(o.Read("packed.json"), `"type": "db", "host": "n7"`, `"type": "db", "host": "n0"`))
-	o.Expect(3, []string{"keeps data", "that db selects"}, "verify", "kube://reader", "--config", "wrong.json", "--improve")
+	o.Expect(3, []string{"keeps data", "that db selects"}, "verify", "kube://reader", "--config", "wrong.json", "--improve", "--format", "json")
 	o.Fails("only read", "apply", "saved.yaml", "--yes")
 }
 

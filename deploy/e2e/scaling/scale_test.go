@@ -39,6 +39,8 @@ component first { image = %[1]q  memory = 50MiB }
 const (
 	window = 10 * time.Second
 	steady = window + 6*time.Second
+	// kubeletLag is how much longer a kubelet takes to give two samples.
+	kubeletLag = 20 * time.Second
 )
 
 // story is a deployment under a load that does not depend on how fast it answers.
@@ -162,7 +164,9 @@ func scaling(t *testing.T, machines lab.BackingOptions, settings func(*lab.Lab) 
 	serial := s.has(2)
 	stop()
 	stop = s.watch()
-	time.Sleep(steady)
+	if time.Sleep(steady); machines.Kubernetes {
+		time.Sleep(kubeletLag)
+	}
 	if said := s.Read("watcher.log"); s.has(2) != serial || said != "" {
 		t.Fatal(said)
 	}
