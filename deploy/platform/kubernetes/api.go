@@ -204,6 +204,7 @@ func headless(err error) bool { return errors.Is(err, errNoManager) || errors.Is
 // stream makes a call at whichever manager answers, and hands the answer to read, which is tried again too if again is set.
 func (p *Platform) stream(ctx context.Context, r request, again bool, read func(io.Reader) error) error {
 	var answer io.ReadCloser
+	var verdict error // of the manager that answered
 	try := func(s *sight) (err error) {
 		if answer, err = p.ask(ctx, s, r); err == nil && again {
 			defer answer.Close()
@@ -223,14 +224,14 @@ func (p *Platform) stream(ctx context.Context, r request, again bool, read func(
 			if err == nil || is && why.Code < http.StatusInternalServerError && !strings.Contains(why.Message, `User "kubernetes-admin" cannot`) {
 				p.mu.Lock()
 				defer p.mu.Unlock()
-				p.answered = s.ID
-				return wait.Final(err)
+				p.answered, verdict = s.ID, err
+				return nil
 			}
 			err = about(s.ID, err)
 		}
 		return err
 	})
-	if err != nil || again {
+	if err = cmp.Or(err, verdict); err != nil || again {
 		return err
 	}
 	defer answer.Close()

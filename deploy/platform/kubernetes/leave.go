@@ -98,16 +98,20 @@ func (p *Platform) withdraw(ctx context.Context, s *sight, staying []string) err
 	})
 }
 
-// heirs lists the nodes that may manage in a machine's place: those that stay or, until one of them has joined, any others.
-// Managers that leave later count too, unless enough stay, so that none is replaced twice.
 func (p *Platform) heirs(ctx context.Context, machine string, staying []string) []string {
 	all, _ := p.crew(ctx) // one that does not answer is no heir
-	others := all.joined().where(func(s *sight) bool { return s.ID != machine })
-	stay := others.where(func(s *sight) bool { return slices.Contains(staying, s.ID) })
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	return all.heirs(machine, staying, p.leaving)
+}
+
+// heirs lists the nodes that may manage in a machine's place: those that stay or, until one of them has joined, any others.
+// Managers that leave later count too, unless enough stay, so that none is replaced twice.
+func (c crew) heirs(machine string, staying []string, leaving map[string]bool) []string {
+	others := c.joined().where(func(s *sight) bool { return s.ID != machine })
+	stay := others.where(func(s *sight) bool { return slices.Contains(staying, s.ID) })
 	if len(stay) == 0 {
-		return others.where(func(s *sight) bool { return !p.leaving[s.ID] || s.Role == manager }).ids()
+		return others.where(func(s *sight) bool { return !leaving[s.ID] || s.Role == manager }).ids()
 	}
 	heirs := stay.ids()
 	for _, s := range others.with(manager) {
