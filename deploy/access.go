@@ -23,7 +23,7 @@ func (d *Deployment) Access(ctx context.Context, server, user string, life time.
 	if err != nil {
 		return nil, "", err
 	}
-	api, has := s.platform.(platform.Accessible)
+	api, has := s.containers().(platform.Accessible)
 	if !has {
 		return nil, "", fmt.Errorf(`the deployment %q runs on %s; one with deploy { platform = "kubernetes" } has a kubeconfig`, d.Name, t.Deploy.Platform)
 	} else if len(t.Deploy.Operators) == 0 {
@@ -48,7 +48,7 @@ func (d *Deployment) Access(ctx context.Context, server, user string, life time.
 
 // accessRules admits the operators to the platform's API, if it has one.
 func (s *sight) accessRules() (rules []cloud.Rule) {
-	if api, has := s.platform.(platform.Accessible); has {
+	if api, has := s.containers().(platform.Accessible); has {
 		for _, from := range prefixes(s.settings.Operators) {
 			rules = append(rules, cloud.Rule{Protocol: "tcp", Port: api.AccessPort(), From: from})
 		}

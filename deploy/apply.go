@@ -38,6 +38,8 @@ type run struct {
 	staying  []string
 	lost     map[string]bool
 	routes   *routes
+	systems  func() map[string]model.OS // by machine
+	byHand   func(context.Context, *plan.Step) error
 
 	renting   chan struct{} // bounds the calls that buy and delete machines
 	guarding  batch
@@ -92,6 +94,7 @@ func (d *Deployment) Apply(ctx context.Context, p *plan.Plan, origin Origin, tel
 	}
 	ctx = context.WithoutCancel(ctx)
 	if err != nil {
+		r.reviveSoftware(ctx)
 		err = errors.Join(err, r.rollBack(ctx))
 	}
 	if err = errors.Join(err, r.routes.release(ctx)); err == nil {
@@ -187,7 +190,10 @@ func (d *Deployment) newRun(s *sight, p *plan.Plan, tell func(plan.Event)) *run 
 			r.machines[list[i].ID] = &list[i]
 		}
 	}
-	r.routes = newRoutes(s, p)
+	r.routes, r.systems = newRoutes(s, p), sync.OnceValue(func() map[string]model.OS { return systemsOf(p.Target) })
+	if s.software != nil {
+		s.software.Aim(p.Target)
+	}
 	return r
 }
 
@@ -316,6 +322,7 @@ func (r *run) step(ctx context.Context, s *plan.Step) error {
 		plan.Fetch: (*run).fetch, plan.Start: (*run).start, plan.Stop: (*run).stop, plan.Remove: (*run).remove,
 		plan.AddDisk: (*run).addDisk, plan.MoveDisk: (*run).moveDisk, plan.CopyData: (*run).copyData, plan.DeleteData: (*run).deleteData,
 		plan.Serve: (*run).serve, plan.Close: (*run).closeGates, plan.Point: (*run).point, plan.Switch: (*run).switchClients, plan.Release: (*run).releaseAddress,
+		plan.Prepare: (*run).prepare, plan.Operate: (*run).operate, plan.Unlink: (*run).unlink, plan.Await: (*run).await,
 	}[s.Do]
 	if do == nil { // Wait does nothing, and every apply ends as Steer asks.
 		return nil

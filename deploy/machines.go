@@ -189,7 +189,7 @@ func (r *run) buy(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	request := cloud.Request{Name: m.Rented(), Offer: m.Machine.Machine, Keys: keys}
+	request := cloud.Request{Name: m.Rented(), Offer: m.Machine.Machine, Keys: keys, OS: r.systemFor(id)}
 	r.sight.mu.Lock()
 	if zone := r.zones[id]; zone != "" {
 		request.Offer.Labels = maps.Clone(m.Labels)

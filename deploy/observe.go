@@ -34,6 +34,7 @@ func (d *Deployment) observe(ctx context.Context, t *work.Target, consent plan.C
 		return nil, err
 	}
 	d.seen = s
+	d.addSoftware(s, t)
 	s.world = plan.World{Homes: maps.Clone(d.state.Homes), Jobs: maps.Clone(d.state.Jobs), Entry: d.state.Entry}
 	if applied := d.state.Applied; applied != nil && len(applied.Machines) > 0 {
 		for i := range applied.Machines {

@@ -63,7 +63,8 @@ func (d *Deployment) Plan(ctx context.Context, r Request) (*plan.Plan, error) {
 	if err := d.check(s); err != nil {
 		return nil, err
 	}
-	d.bind(t, s, r.Renew)
+	d.bind(t, s, slices.Concat(r.Renew, misfits(t, s)))
+	d.placeSoftware(t)
 	offered := sync.OnceValue(func() []work.Machine { return spares(r.Spec, t, s) })
 	p, err := plan.Make(&s.world, plan.Request{Deployment: d.state.Deployment, Serial: d.state.Serial, Target: t, Consent: consent, Spares: offered})
 	s.planned = p
@@ -99,7 +100,7 @@ func clone(t *work.Target) *work.Target {
 
 // checkSettings refuses what cannot run, and changes that would part the deployment from what it has.
 func (d *Deployment) checkSettings(t *work.Target) error {
-	var faults []error
+	faults := checkSystems(t)
 	for _, known := range d.state.Districts {
 		if now := t.Deploy.District(known.Name); now != nil && !samePlace(*now, known) {
 			faults = append(faults, fmt.Errorf("the district %q is in use, so its cloud, account, region, network and range cannot change; "+

@@ -26,6 +26,9 @@ func (d *Deployment) Recover(ctx context.Context, spec *model.Spec, local bool, 
 	if local || len(places.Machines)+len(spec.Deploy.Districts) == 0 {
 		places.Machines, places.Deploy.Districts = []work.Machine{{ID: work.Local}}, nil
 	}
+	if slices.ContainsFunc(spec.Components, func(c model.Component) bool { return c.Run.Software != nil }) {
+		places.Mix = work.SoftwareOnly // its records are the same files, and need no engine
+	}
 	had := d.state
 	defer func() {
 		if err != nil {

@@ -15,6 +15,7 @@ import (
 	"consolas/deploy/host"
 	"consolas/deploy/plan"
 	"consolas/deploy/platform"
+	"consolas/deploy/platform/software"
 	"consolas/deploy/resolve"
 	"consolas/deploy/work"
 	"consolas/model"
@@ -27,6 +28,8 @@ type sight struct {
 	planned  *plan.Plan // from it, or nil
 	settings model.Deploy
 	platform platform.Platform
+	setup    platform.Setup     // that it was opened with
+	software *software.Platform // the same platform, or nil if there is no software
 	clouds   map[string]cloud.Cloud
 	holdings map[string]cloud.Inventory // by district
 	faults   map[string]error           // by machine: why it could not be observed
@@ -47,10 +50,11 @@ func (d *Deployment) newSight(settings model.Deploy) (*sight, error) {
 		settings: settings, clouds: map[string]cloud.Cloud{}, holdings: map[string]cloud.Inventory{}, faults: map[string]error{},
 		reached: map[string]platform.Member{}, listed: map[string]int{}, coming: map[string]bool{},
 	}
-	s.platform = open(platform.Setup{
+	s.setup = platform.Setup{
 		Deployment: d.state.Deployment, Deploy: settings, Members: s.members, Secret: d.Secrets.Read, Login: d.Login, Describe: d.describe,
 		Path: func(source string) string { return resolve.Path(d.Secrets.Base, source) },
-	})
+	}
+	s.platform = open(s.setup)
 	return s, nil
 }
 

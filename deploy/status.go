@@ -31,7 +31,7 @@ func (d *Deployment) Status(ctx context.Context) (*plan.Status, error) {
 	}
 	status := plan.Survey(&s.world, t, s.faults)
 	status.Deployment, status.Serial, status.Unfinished = d.state.Deployment, d.state.Serial, d.state.Pending != nil
-	if d.state.Address.IsValid() {
+	if status.Outputs = d.Outputs(); d.state.Address.IsValid() {
 		status.Address = d.state.Address.String()
 	}
 	return status, nil

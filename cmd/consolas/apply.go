@@ -195,7 +195,10 @@ func (s *site) run(ctx context.Context, p *plan.Plan, origin deploy.Origin) erro
 	tell, stop := startSteps(s.cmd.ErrOrStderr(), p)
 	began := time.Now()
 	err := s.Apply(ctx, p, origin, tell)
-	if stop(); err != nil || len(p.Steps) == 0 {
+	if stop(); err == nil && !p.Partial {
+		defer s.showOutputs()
+	}
+	if err != nil || len(p.Steps) == 0 {
 		return err
 	}
 	notef(s.cmd, "Done in %.1f s.", time.Since(began).Seconds())

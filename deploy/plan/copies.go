@@ -32,6 +32,10 @@ func (p *planner) tryStart(t *task) {
 	if !t.ready() {
 		return
 	}
+	joins, located := p.located(t)
+	if !located {
+		return
+	}
 	first := t.inTheWay()
 	here := slices.DeleteFunc(slices.Clone(first), func(o *old) bool { return o.on != t.on })
 	placed := t.exists != nil && t.exists.Runs()
@@ -40,7 +44,7 @@ func (p *planner) tryStart(t *task) {
 		return
 	}
 	// All that can be done while the old copy serves is done before it stops.
-	after := slices.Concat(p.providers(t), p.addDisks(t), []int{p.fetch(t, t.on), t.on.portsFree})
+	after := slices.Concat(joins, p.providers(t), p.addDisks(t), []int{p.fetch(t, t.on), t.on.portsFree})
 	if len(first) > 0 {
 		if before := p.rolling[t.Component]; before != nil {
 			after = append(after, before.up)
@@ -57,7 +61,11 @@ func (p *planner) tryStart(t *task) {
 	if !placed {
 		after = append(after, p.occupy(t.on, t)...)
 	}
-	t.start = p.add(Step{Do: Start, Instance: t.Instance, Machine: t.on.ID, Copy: t.id, Followed: t.followed, Reason: t.reason}, after...)
+	if t.Software != nil {
+		t.start = p.install(t, after)
+	} else {
+		t.start = p.add(Step{Do: Start, Instance: t.Instance, Machine: t.on.ID, Copy: t.id, Followed: t.followed, Reason: t.reason}, after...)
+	}
 	p.isUp(t, t.start)
 	p.settleAll(t.Volumes)
 }
@@ -97,7 +105,10 @@ func (p *planner) tryRemove(o *old) {
 	if o.removed() {
 		return
 	}
-	after := []int{o.stop}
+	after, unused := p.usersDone(o)
+	if after = append(after, o.stop); !unused {
+		return
+	}
 	if t := o.next; t != nil {
 		// A copy that does not run is kept as the way back.
 		if t.up == none || t.up == o.born || !o.Runs() && !t.started() {
@@ -137,7 +148,7 @@ func (p *planner) stopOld(o *old, s Step, after ...int) {
 	if o.Phase == work.Healthy {
 		after = append(after, p.withdraw(o.bears())...)
 	}
-	step := p.add(s, append(after, o.born, o.on.joined)...)
+	step := p.add(s, p.takeDown(o, s, append(after, o.born, o.on.joined))...)
 	if o.Runs() {
 		for _, name := range p.clings(o) {
 			d := p.dialled[name]

@@ -37,6 +37,9 @@ func (p *Plan) seal() string {
 	parts := []string{p.Deployment.ID, p.World, p.Entry}
 	for _, s := range p.Steps {
 		parts = append(parts, fmt.Sprint(s.Do, s.After, s.Interrupts), s.Instance, s.Machine, s.District, s.Copy, s.Volume.Name, s.Disk)
+		if s.Do == Operate || s.Do == Unlink {
+			parts = append(parts, fmt.Sprint(s.Operation, s.How))
+		}
 	}
 	for _, m := range slices.Concat(p.Target.Machines, p.Spares) {
 		parts = append(parts, m.ID, m.Offer, m.District())

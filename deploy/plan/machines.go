@@ -188,6 +188,7 @@ func (p *planner) bringUp(m *machine, reason string) {
 		}
 	}
 	p.wakeTasks(m)
+	p.wakeReaders(m)
 	if m == p.entry {
 		p.wake(p.tryServe)
 	}

@@ -52,6 +52,7 @@ type planner struct {
 	names
 	fleet
 	traffic
+	installs
 	woken    []func()
 	refusals []error
 }
@@ -65,13 +66,17 @@ func Make(w *World, r Request) (*Plan, error) {
 	}
 	p.listMachines()
 	p.findData()
-	p.match()
-	p.placeData()
+	p.readJournals()
+	if len(p.refusals) == 0 {
+		p.match()
+		p.placeData()
+	}
 	if len(p.refusals) > 0 {
 		return nil, errors.Join(p.refusals...)
 	}
 	p.chooseEntry()
 	p.order()
+	p.beginSoftware()
 	p.begin()
 	if err := p.play(); err != nil {
 		return nil, err

@@ -108,6 +108,9 @@ func (p *planner) findCurrent(copies map[string][]*work.Copy) (current map[strin
 				current[u.Instance], p.final[u.Instance] = c, c.ID
 			}
 		}
+		if u.Software != nil {
+			current[u.Instance] = p.findInstalled(u, copies[u.Instance])
+		}
 		if u.Job {
 			continue
 		}
@@ -185,6 +188,8 @@ func changed(before, after work.Prints) (fields []string) {
 func (p *planner) newTask(u *work.Unit, current *work.Copy, copies []*work.Copy, followed string) *task {
 	t := &task{Unit: u, on: p.byID[u.Machine], id: p.final[u.Instance], followed: followed, exists: current, up: none, start: none}
 	switch once := u.Job && u.Schedule == ""; {
+	case u.Software != nil:
+		return p.softwareTask(t, copies)
 	case once && p.ran(u, copies):
 		return nil
 	case current != nil && (current.Phase == work.Healthy && !once || current.Phase == work.Done):

@@ -125,6 +125,9 @@ type Step struct {
 	Disk     string      `json:"disk,omitempty"`
 	Zone     string      `json:"zone,omitempty"` // that a machine must be rented in, to reach a disk
 	Keep     []string    `json:"keep,omitempty"`
+
+	Operation work.Operation `json:"operation,omitzero"`
+	How       How            `json:"how,omitempty"`
 }
 
 // String says what the step does. Users' text in it is quoted.
@@ -148,6 +151,8 @@ func (s *Step) String() string {
 		return fmt.Sprintf("fetch the image of %q to %q", s.Instance, s.Machine)
 	case Start, Stop, Remove:
 		return fmt.Sprintf("%s %q on %q", s.Do, s.Instance, s.Machine)
+	case Prepare, Operate, Unlink, Await:
+		return s.softwareString()
 	case Steer:
 		return "let names lead to all running instances"
 	case AddDisk:
@@ -157,7 +162,9 @@ func (s *Step) String() string {
 	case CopyData:
 		return fmt.Sprintf("copy and check the data %q of %q to %q", s.Volume.Name, s.Instance, s.Machine)
 	case DeleteData:
-		if s.Disk != "" {
+		if s.Volume.Software {
+			return s.softwareString()
+		} else if s.Disk != "" {
 			return fmt.Sprintf("delete the disk %q of %q in %q", s.Disk, s.Instance, s.District)
 		}
 		return fmt.Sprintf("delete the data %q of %q on %q", s.Volume.Name, s.Instance, s.Machine)

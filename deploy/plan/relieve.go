@@ -160,7 +160,7 @@ func (o *old) wayOut() Action {
 func (p *planner) park(o *old, find func(*task, *old) *machine) bool {
 	const most = 3
 	t := o.next
-	if t == nil || t.started() || t.exists != nil || t.waiting > 0 || t.up != o.born || t.parked == most || !o.Runs() || t.stopsFirst() || publishes(t.Ports) {
+	if t == nil || t.Software != nil || t.started() || t.exists != nil || t.waiting > 0 || t.up != o.born || t.parked == most || !o.Runs() || t.stopsFirst() || publishes(t.Ports) {
 		return false
 	}
 	if slices.ContainsFunc(t.Names, func(name string) bool { return p.followed[name] }) {

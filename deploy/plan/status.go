@@ -18,7 +18,14 @@ type Status struct {
 	Machines   []Standing      `json:"machines"`
 	Instances  []Standing      `json:"instances"`
 	Faults     []string        `json:"faults,omitempty"` // of neither a machine nor an instance
+	Outputs    []Output        `json:"outputs,omitempty"`
 	Drift      bool            `json:"drift"`
+}
+
+// Output is a value that the spec shows.
+type Output struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
 }
 
 // Standing is how one machine or instance is.
@@ -29,6 +36,8 @@ type Standing struct {
 	State   string `json:"state"`
 	Detail  string `json:"detail,omitempty"`
 	Well    bool   `json:"well"`
+
+	Software bool `json:"software,omitempty"`
 }
 
 // Survey compares a world with a target. Faults says why some machines could not be observed.
@@ -108,7 +117,7 @@ func standing(want *work.Machine, m *Machine, fault error) Standing {
 
 // take removes from copies the one that stands for the unit, and says how that is.
 func take(u *work.Unit, copies map[string][]work.Copy, ran, unseen bool) Standing {
-	s := Standing{Name: u.Instance, Kind: u.Component, Machine: u.Machine}
+	s := Standing{Name: u.Instance, Kind: u.Component, Machine: u.Machine, Software: u.Software != nil}
 	all, best := copies[u.Instance], -1
 	for i := range all {
 		if (all[i].Machine == u.Machine || u.Job && ran) && (best < 0 || newer(&all[i], &all[best])) {

@@ -47,13 +47,14 @@ func Target(p *model.Problem, c *model.Config, o Options) (*work.Target, []Note)
 	kubernetes := p.Spec.Deploy.Platform == model.KubernetesPlatform
 	r.Complete(view.Naming{Live: true, OnlyLabels: kubernetes})
 	r.addMachines()
-	if kubernetes && r.Local {
-		r.Note(Note{Refusal: true, Message: "Kubernetes runs on own servers and rented machines, not on the local engine; offer some, or take the platform's line away"})
+	if kubernetes {
+		r.checkNodes()
 	}
 	r.storeHook()
 	for _, x := range r.Instances {
 		r.target.Units = append(r.target.Units, r.unit(x))
 	}
+	r.addManual()
 	r.publishLocally()
 	r.checkGates()
 	r.checkFolders()

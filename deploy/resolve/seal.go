@@ -55,6 +55,9 @@ func put[T any](prints work.Prints, name string, value T) {
 }
 
 func (s *sealer) unit(u *work.Unit) work.Prints {
+	if u.Software != nil {
+		return s.software(u)
+	}
 	p := work.Prints{}
 	put(p, "names", append([]string{u.Instance, u.Component, u.Label}, u.Names...))
 	put(p, "arch", u.Arch)

@@ -23,12 +23,16 @@ func (r *resolver) unit(x *view.Instance) work.Unit {
 	for _, need := range x.Of.Needs {
 		add(u.Needs, r.Spec.Resources[need.Resource].Name, need.Amount(x.Attrs))
 	}
+	if x.Software != nil {
+		return r.software(x, u)
+	}
 	for _, c := range x.Programs {
 		u.Containers = append(u.Containers, r.container(x, c, &u))
 	}
 	slices.SortFunc(u.Volumes, func(a, b work.Volume) int { return strings.Compare(a.Name, b.Name) })
 	u.Volumes = slices.Compact(u.Volumes)
 	r.addDependencies(x, &u)
+	r.followSoftware(x, &u)
 	r.addPorts(x, &u)
 	r.checkInstance(x)
 	return u

@@ -44,6 +44,11 @@ func Shut(ctx context.Context, h host.Host, key string, ports []Port) error {
 	return change(ctx, h, "closing ports", "shut-"+key, portLines("shut", ports))
 }
 
+// Lead is Shut that also leads some ports through the tunnels, in both directions and for the machine's containers too.
+func Lead(ctx context.Context, h host.Host, key string, shut, led []Port) error {
+	return change(ctx, h, "closing ports", "shut-"+key, portLines("shut", shut)+portLines("lead", led))
+}
+
 // Claim makes the machine answer at one more address of its network, now and after a reboot. It
 // replaces the key's earlier one, and the zero address only releases that.
 func Claim(ctx context.Context, h host.Host, key string, address netip.Addr) error {

@@ -5,6 +5,7 @@
 #   guard PROTOCOL PORT                admits only peers
 #   admit PROTOCOL PORT FROM           a prefix or a device that a guarded port admits too
 #   shut PROTOCOL PORT                 admits only peers and the machine's own containers
+#   lead PROTOCOL PORT                 goes through the tunnel as a guarded port does, also from containers
 #   bridge DEVICE                      containers that nothing outside may route to
 #   near ADDRESS DEVICE NAME           a peer on the same private network
 #   far ADDRESS KEY ENDPOINT NAME      a peer behind the tunnel
@@ -125,11 +126,13 @@ tunnels() {
 routes() {
 	{
 		ip -4 route show table $table 2>/dev/null | sed 's/^/route /'
-		ip -4 rule show | sed -n "s/^$table:.* ipproto \(.*\) lookup $table.*/rule \1/p"
+		ip -4 rule show | sed -n "s/^$table:.* ipproto \(.*\) lookup $table.*/rule \1/p; s/^$((table + 1)):.* ipproto \(.*\) lookup $table.*/led \1/p"
 		wanted
 	} | awk -v tunnel=$tunnel -v table=$table '
 		$1 == "route" { if ($2 == "unreachable") live["unreachable " $3 " metric 9"] = 1; else live[$2 " dev " $4 " src " $NF] = 1 }
 		$1 == "rule" { ruled[($2 == 6 ? "tcp" : $2 == 17 ? "udp" : $2) " " $3 " " $4] = 1 }
+		$1 == "led" { led[($2 == 6 ? "tcp" : $2 == 17 ? "udp" : $2 == 132 ? "sctp" : $2) " " $3 " " $4] = 1 }
+		$1 == "lead" { leads[$2 " sport " $3] = leads[$2 " dport " $3] = 1 }
 		$1 == "inner" { inner = $2 }
 		$1 == "far" { far[$2] = 1; any = 1 }
 		$1 == "guard" { ports[$2 " sport " $3] = ports[$2 " dport " $3] = 1 }
@@ -140,6 +143,8 @@ routes() {
 			# systemd-networkd deletes all rules but its own and those of the kernel.
 			for (p in ports) if (any && !(p in ruled)) print "rule add pref", table, "iif lo ipproto", p, "lookup", table, "protocol kernel"
 			for (p in ruled) if (!any || !(p in ports)) print "rule del pref", table, "iif lo ipproto", p, "lookup", table
+			for (p in leads) if (any && !(p in led)) print "rule add pref", table + 1, "ipproto", p, "lookup", table, "protocol kernel"
+			for (p in led) if (!any || !(p in leads)) print "rule del pref", table + 1, "ipproto", p, "lookup", table
 		}' | ip -4 -batch -
 }
 
@@ -152,7 +157,7 @@ digest() {
 		ours | sort
 		wg show $tunnel allowed-ips | sort
 		ip -4 route show table $table | sort
-		ip -4 rule show | grep "^$table:"
+		ip -4 rule show | grep -e "^$table:" -e "^$((table + 1)):"
 	} 2>/dev/null | cksum
 }
 

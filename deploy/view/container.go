@@ -99,7 +99,7 @@ func (v *View) chosen(x *Instance) (told map[string]string, referred map[string]
 		var hosts, addresses []string
 		for _, target := range x.Links[link.Name] {
 			y := v.ByName[target]
-			host, address := y.address()
+			host, address := y.Reached()
 			y.Linked, hosts, addresses = true, append(hosts, host), append(addresses, address)
 		}
 		if prefix, all := name("link", link.Name), strings.Join(addresses, ","); strings.Contains(all, "$") {
@@ -120,9 +120,9 @@ func LinkOf(variable string) (link string, found bool) {
 	return strings.ToLower(rest[:strings.LastIndexByte(rest, '_')]), true
 }
 
-// address is the instance's name, alone and with its first port. An external one has what the spec
+// Reached is the instance's name, alone and with its first port. An external one has what the spec
 // states, or the operator's variable.
-func (x *Instance) address() (host, address string) {
+func (x *Instance) Reached() (host, address string) {
 	switch {
 	case x.On == nil && x.Address == "":
 		return "", "${" + Variable("consolas-addr-"+Lasting(x.Name, LongestLabel)) + "}"

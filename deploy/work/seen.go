@@ -13,6 +13,10 @@ type Node struct {
 	Held      bool     // some names are still steered by an apply that did not end
 	Serial    int      // of the record that it keeps, or 0
 	Others    []string // the ids of other deployments that have this one's app and name
+
+	// These are seen only if the deployment has software.
+	System  System
+	Journal []Entry
 }
 
 // Copy is one revision of a unit on one machine. While an instance is replaced it has two.
@@ -31,6 +35,7 @@ type Copy struct {
 	Ports     []Port   `json:"ports,omitempty"`
 	Volumes   []Volume `json:"volumes,omitempty"` // with those that only the image declares
 	Job       bool     `json:"job,omitempty"`
+	Software  bool     `json:"software,omitempty"`
 	Prints    Prints   `json:"prints,omitempty"`
 
 	Phase   Phase  `json:"-"`
@@ -57,6 +62,7 @@ func CopyOf(u *Unit, id, machine string) Copy {
 	return Copy{
 		ID: id, Instance: u.Instance, Machine: machine, Component: u.Component, Names: u.Names, Links: u.Links, Uses: u.Uses,
 		Follows: u.Follows, Needs: u.Needs, Ports: u.Ports, Volumes: u.Volumes, Job: u.Job, Prints: u.Prints, Phase: Stopped,
+		Software: u.Software != nil,
 	}
 }
 

@@ -24,17 +24,10 @@ type Target struct {
 	Units    []Unit        `json:"units"`
 	Gates    []Gate        `json:"gates,omitempty"`
 	Scales   []Scale       `json:"scales,omitempty"`
-}
 
-// Source says how to read the spec again. Its paths are relative to the folder that the state belongs to.
-type Source struct {
-	Specs    []string `json:"specs,omitempty"`
-	Catalogs []string `json:"catalogs,omitempty"`
-	Profiles []string `json:"profiles,omitempty"`
-	EnvFiles []string `json:"env_files,omitempty"`
-	Sizes    []string `json:"sizes,omitempty"`
-	Digest   string   `json:"digest,omitempty"` // of all the files that were read
-	Local    bool     `json:"local,omitempty"`
+	Mix       Mix        `json:"software,omitempty"`
+	Workflows []Workflow `json:"workflows,omitempty"`
+	Outputs   []Output   `json:"outputs,omitempty"`
 }
 
 // Local is the id of the operator's own Docker engine. A target that uses it has no other machine.
@@ -69,7 +62,8 @@ type Unit struct {
 
 	Needs       Amounts           `json:"needs,omitempty"`
 	Arch        string            `json:"arch,omitempty"`
-	Containers  []Container       `json:"containers"` // in the order that they start, so the main one is last
+	Containers  []Container       `json:"containers"`         // in the order that they start, so the main one is last
+	Software    *Software         `json:"software,omitempty"` // in place of containers
 	Ports       []Port            `json:"ports,omitempty"`
 	Volumes     []Volume          `json:"volumes,omitempty"` // without those that only the image declares
 	Labels      map[string]string `json:"labels,omitempty"`
@@ -171,6 +165,8 @@ type Volume struct {
 	Name string `json:"name"`
 	Path string `json:"path,omitempty"` // on the machine, if it is a writable bind
 	Size int64  `json:"size,omitempty"`
+	// Software is set if it stands for all that some software keeps, which cannot be copied.
+	Software bool `json:"software,omitempty"`
 }
 
 // Gate is a public TCP port, or a domain, that the proxy serves at the deployment's one address.

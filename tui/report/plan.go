@@ -107,7 +107,7 @@ func WriteStatus(w io.Writer, s *plan.Status) error {
 		machines = append(machines, []string{m.Name, m.Kind, m.State, m.Detail})
 	}
 	for _, x := range s.Instances {
-		instances = append(instances, []string{x.Name, x.Kind, x.Machine, x.State, x.Detail})
+		instances = append(instances, []string{x.Name, x.Kind + ifSo(x.Software, " (software)"), x.Machine, x.State, x.Detail})
 	}
 	for _, rows := range [][][]string{machines, instances} {
 		if len(rows) > 1 {
@@ -120,6 +120,9 @@ func WriteStatus(w io.Writer, s *plan.Status) error {
 	}
 	for _, line := range publicLines(s.Public) {
 		out.linef("Public: %s", line)
+	}
+	for _, output := range s.Outputs {
+		out.linef("Output %s: %s", output.Name, output.Value)
 	}
 	for _, fault := range s.Faults {
 		out.linef("Fault: %s", fault)

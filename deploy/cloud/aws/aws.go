@@ -55,7 +55,7 @@ type driver struct {
 	owner    work.Deployment
 
 	turns   turns
-	images  memo[types.Image] // by architecture
+	images  memo[types.Image] // by architecture and system
 	zones   memo[[]string]    // in which a type is offered, sorted
 	places  memo[place]       // by zone, until the next Prepare or Clear
 	pending sync.Map          // by name, until when a machine that was ordered and has not been seen may still show

@@ -59,7 +59,7 @@ func (d *driver) Check(ctx context.Context, offers []model.Machine) []cloud.Find
 	for _, offer := range offers {
 		zone, err := d.zone(ctx, offer)
 		offered := f.add(strings.TrimSuffix("offer "+offer.Offer+" in "+offer.Labels[model.ZoneLabel], " in "), err, "rule the offer or the zone out in the spec")
-		_, err = d.image(ctx, cloud.Arch(offer))
+		_, err = d.image(ctx, cloud.Arch(offer), cloud.SystemOf(cloud.Request{}))
 		if f.add("image for "+cloud.Arch(offer), err, "give the district an image by its id") && offered && !triedOne {
 			d.tryBuying(ctx, &f, offer, zone, subnet)
 			triedOne = true

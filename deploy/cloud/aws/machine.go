@@ -129,7 +129,7 @@ func (d *driver) hardware(ctx context.Context, r cloud.Request) (*ec2.RunInstanc
 	if err != nil {
 		return nil, err
 	}
-	image, err := d.image(ctx, cloud.Arch(r.Offer))
+	image, err := d.image(ctx, cloud.Arch(r.Offer), cloud.SystemOf(r))
 	if err != nil {
 		return nil, err
 	}

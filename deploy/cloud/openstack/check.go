@@ -61,7 +61,7 @@ func (d *driver) checkImages(ctx context.Context, offers []model.Machine) (findi
 	}
 	for _, arch := range slices.Sorted(maps.Keys(archs)) {
 		what := "image for " + arch
-		image, err := d.image(ctx, arch)
+		image, err := d.image(ctx, arch, cloud.SystemOf(cloud.Request{}))
 		if err == nil {
 			what += fmt.Sprintf(": %q", image.Name)
 		}

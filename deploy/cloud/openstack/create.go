@@ -98,7 +98,7 @@ func (d *driver) order(ctx context.Context, r cloud.Request) (none servers.Creat
 	if err != nil {
 		return none, err
 	}
-	image, err := d.image(ctx, cloud.Arch(r.Offer))
+	image, err := d.image(ctx, cloud.Arch(r.Offer), cloud.SystemOf(r))
 	if err != nil {
 		return none, err
 	}

@@ -37,6 +37,14 @@ func TestPickImage(t *testing.T) {
 	add("debian 120", "public", nil)
 	add("Debian 12 cloud", "public", map[string]any{"image_type": "snapshot"})
 	add("Debian 12 server", "private", nil)
+	add("Ubuntu 22.04 LTS", "public", nil)
+	add("ubuntu-2404-server", "public", nil)
+	add("Ubuntu 24.04 with Docker", "public", nil)
+	for system, want := range map[string]string{"ubuntu 22.04": "Ubuntu 22.04 LTS", "ubuntu 24.04": "ubuntu-2404-server", "debian 13": "debian-13-20251212", "ubuntu 20.04": ""} {
+		if got, err := pickImage(all, "", "amd64", model.ParseOS(system)); got.Name != want || (err != nil) != (want == "") {
+			t.Errorf("%s gives %q, %v; want %q", system, got.Name, err, want)
+		}
+	}
 	for _, c := range []struct{ name, arch, want string }{
 		{"", "amd64", "debian-12-genericcloud-amd64-20250210"},
 		{"", "arm64", "Debian Bookworm"},
@@ -44,7 +52,7 @@ func TestPickImage(t *testing.T) {
 		{"id of Debian 12", "arm64", "Debian 12"},
 		{"Debian Bookworm", "amd64", ""},
 	} {
-		if got, err := pickImage(all, c.name, c.arch); got.Name != c.want || (err != nil) != (c.want == "") {
+		if got, err := pickImage(all, c.name, c.arch, model.ParseOS("debian 12")); got.Name != c.want || (err != nil) != (c.want == "") {
 			t.Errorf("%q for %s gives %q, %v; want %q", c.name, c.arch, got.Name, err, c.want)
 		}
 	}

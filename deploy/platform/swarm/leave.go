@@ -208,8 +208,8 @@ func (c *cluster) untie(ctx context.Context, m platform.Member) error {
 			return err
 		}
 	}
-	for key := range v.Meshes {
-		if key == c.id || !v.shared(c.id) {
+	for key, mesh := range v.Meshes {
+		if key == c.id || !v.shared(c.id) && len(mesh.Guarded) > 0 {
 			if err := c.setMesh(ctx, v, key, system.Mesh{}); err != nil {
 				return err
 			}

@@ -105,8 +105,9 @@ func (v *view) inner() netip.Addr {
 
 // shared reports whether another deployment than this one is on the machine.
 func (v *view) shared(id string) bool {
-	for key := range v.Meshes {
-		if key != id && !strings.HasPrefix(key, keptMesh) {
+	for key, m := range v.Meshes {
+		// A mesh that guards nothing is of a deployment without containers.
+		if key != id && !strings.HasPrefix(key, keptMesh) && len(m.Guarded) > 0 {
 			return true
 		}
 	}
