@@ -147,7 +147,7 @@ func TestData(t *testing.T) {
 	}
 	local, remote := describe(t.TempDir(), plainOffers), describe(t.TempDir(), servers)
 	expect(t, "local", local, `["host /data","host /srv/b","host /etc/c","file conf","volume db-1-e-93688c38","platform theirs",`+
-		`"data-cd14e923 /data 0","db-1-e-93688c38  1073741824","srv-b-cdd7faa7 /srv/b 0"]`)
+		`"data-cd14e923 /data 0","db-1-e-93688c38  1073741824","srv-b-8fed2050 /srv/b 0"]`)
 	expect(t, "remote", remote, `["volume data-cd14e923","host /srv/b","host /etc/c","file conf","volume db-1-e-93688c38","platform theirs",`+
 		`"data-cd14e923  0","db-1-e-93688c38  1073741824","srv-b-cdd7faa7 /srv/b 0"]`)
 }
