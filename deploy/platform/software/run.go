@@ -49,8 +49,8 @@ func (p *Platform) Run(ctx context.Context, u *work.Unit, o work.Operation, agai
 		return ran, nil
 	}
 	// What undoes a script is there before it runs.
+	kept := p.folder(at).progress(model.Stop) != ""
 	err = p.keepReady(ctx, u, func(undo work.Operation) bool {
-		_, kept := p.folder(at).entries[undo]
 		return o.Link != "" && undo.Tie == o.Tie || o.Name == model.Start && undo.Name == model.Stop && (!same || !kept)
 	})
 	if err == nil && !same {
