@@ -19,6 +19,8 @@ import (
 	"github.com/moby/moby/client"
 
 	"consolas/deploy/host"
+	"consolas/deploy/platform/gate"
+	"consolas/deploy/platform/wait"
 )
 
 // The kinds of what the router makes, and the further labels of its containers.
@@ -33,9 +35,8 @@ const (
 )
 
 const (
-	configFolder = "/etc/consolas" // in a proxy's container
-	startTime    = time.Minute     // for a proxy to start or reload
-	swapTime     = time.Second     // for the connections of a proxy whose port its successor needs
+	startTime = time.Minute // for a proxy to start or reload
+	swapTime  = time.Second // for the connections of a proxy whose port its successor needs
 )
 
 // front is the proxies of one machine, during one call.
@@ -50,7 +51,7 @@ type front struct {
 
 // withFront calls f when it is its turn to change the machine's proxies.
 func (r *Router) withFront(ctx context.Context, machine string, f func(*front) error) error {
-	return r.member(machine).gatesTurn.with(ctx, func() error {
+	return r.member(machine).gatesTurn.With(ctx, func() error {
 		fr, err := r.front(ctx, machine)
 		if err != nil {
 			return err
@@ -114,19 +115,8 @@ func (f *front) alias(role string) string {
 	return fmt.Sprintf("gate-%.8x", sha256.Sum256([]byte(f.engines.Network()+" "+f.machine+" "+role)))
 }
 
-// write replaces a file in a role's folder, which any user of its container can read.
-func (f *front) write(ctx context.Context, role, name, text string) error {
-	const script = `set -e
-(umask 077 && mkdir -p "${1%/*}")
-umask 022
-mkdir -p "$1"
-cat >"$1/part"
-[ "$(wc -c <"$1/part")" -eq "$3" ]
-sync "$1/part" 2>/dev/null || true
-mv "$1/part" "$1/$2"`
-	return f.host.Run(ctx, host.Command{
-		Script: script, Args: []string{f.proxyFolder(f.machine, role), name, strconv.Itoa(len(text))}, Stdin: strings.NewReader(text),
-	})
+func (f *front) folder(role string) gate.Folder {
+	return gate.Folder{Host: f.host, Path: f.proxyFolder(f.machine, role)}
 }
 
 // recipe is what differs between the proxies' containers.
@@ -161,7 +151,7 @@ func (f *front) create(ctx context.Context, p recipe) (string, error) {
 			CapDrop:       []string{"ALL"},
 			CapAdd:        p.caps,
 			Mounts: append(p.mounts, mount.Mount{
-				Type: mount.TypeBind, Source: f.proxyFolder(f.machine, p.role), Target: configFolder, ReadOnly: true,
+				Type: mount.TypeBind, Source: f.proxyFolder(f.machine, p.role), Target: gate.ConfigFolder, ReadOnly: true,
 			}),
 		},
 		NetworkingConfig: &network.NetworkingConfig{EndpointsConfig: map[string]*network.EndpointSettings{
@@ -173,13 +163,13 @@ func (f *front) create(ctx context.Context, p recipe) (string, error) {
 
 // launch starts a proxy in place of old ones, and calls ready. An old one that holds the port stops just
 // before, and starts again if the new one fails. Any other serves until the new one is ready.
-func (f *front) launch(ctx context.Context, p recipe, old []container.Summary, ready func(*shell) error) (string, error) {
+func (f *front) launch(ctx context.Context, p recipe, old []container.Summary, ready func(*gate.Shell) error) (string, error) {
 	if err := f.engines.Pull(ctx, f.machine, p.image); err != nil {
 		return "", err
 	}
 	dead := slices.DeleteFunc(slices.Clone(old), runs)
 	old = slices.DeleteFunc(old, func(c container.Summary) bool { return !runs(c) })
-	if err := each(dead, func(c container.Summary) error { return f.remove(ctx, c.ID) }); err != nil {
+	if err := wait.Each(dead, func(c container.Summary) error { return f.remove(ctx, c.ID) }); err != nil {
 		return "", err
 	}
 	id, err := f.create(ctx, p)
@@ -187,7 +177,7 @@ func (f *front) launch(ctx context.Context, p recipe, old []container.Summary, r
 		return "", err
 	}
 	if len(p.ports) > 0 {
-		err = each(old, func(c container.Summary) error { return f.stop(ctx, c.ID, swapTime) })
+		err = wait.Each(old, func(c container.Summary) error { return f.stop(ctx, c.ID, swapTime) })
 	}
 	if err == nil {
 		err = f.start(ctx, id, p, ready)
@@ -203,7 +193,7 @@ func (f *front) launch(ctx context.Context, p recipe, old []container.Summary, r
 	return id, f.retireAll(ctx, old)
 }
 
-func (f *front) start(ctx context.Context, id string, p recipe, ready func(*shell) error) error {
+func (f *front) start(ctx context.Context, id string, p recipe, ready func(*gate.Shell) error) error {
 	if _, err := f.docker.ContainerStart(ctx, id, client.ContainerStartOptions{}); err != nil {
 		said := err.Error()
 		for port := range p.ports {
@@ -218,15 +208,6 @@ func (f *front) start(ctx context.Context, id string, p recipe, ready func(*shel
 		return fmt.Errorf("%w%s", err, f.lastWords(ctx, id))
 	}
 	return nil
-}
-
-func (f *front) inShell(ctx context.Context, id string, use func(*shell) error) error {
-	sh, err := openShell(ctx, f.docker, id)
-	if err != nil {
-		return err
-	}
-	defer sh.close()
-	return use(sh)
 }
 
 // lastWords is the end of a proxy's output, to follow an error.
@@ -253,7 +234,7 @@ func (f *front) stop(ctx context.Context, id string, limit time.Duration) error 
 func (f *front) remove(ctx context.Context, id string) error {
 	// A removal that a killed run asked for may still be under way.
 	var err error
-	_, failure := poll(ctx, startTime, func() (bool, error) {
+	_, failure := wait.Poll(ctx, startTime, func() (bool, error) {
 		_, err = f.docker.ContainerRemove(ctx, id, client.ContainerRemoveOptions{Force: true, RemoveVolumes: true})
 		return !errdefs.IsConflict(err), nil
 	})

@@ -2,11 +2,8 @@ package route
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
-	"fmt"
 	"net/netip"
-	"slices"
 	"strconv"
 	"time"
 
@@ -15,6 +12,8 @@ import (
 
 	"consolas/deploy/host"
 	"consolas/deploy/platform"
+	"consolas/deploy/platform/gate"
+	"consolas/deploy/platform/wait"
 	"consolas/deploy/work"
 )
 
@@ -48,7 +47,7 @@ func (r *Router) drain(ctx context.Context, c work.Copy) error {
 	if end == nil || !end.IPAddress.Is4() {
 		return nil // it is on the machine's own network, where nothing is routed
 	}
-	if err := each(r.setup.Members(), func(m platform.Member) error { return r.drainProxies(ctx, m, end.IPAddress) }); err != nil {
+	if err := wait.Each(r.setup.Members(), func(m platform.Member) error { return r.drainProxies(ctx, m, end.IPAddress) }); err != nil {
 		return err
 	}
 	return r.drainPeers(ctx, c.Machine, seen.Container)
@@ -63,7 +62,7 @@ func (r *Router) drainProxies(ctx context.Context, m platform.Member, ip netip.A
 	if skip {
 		return nil
 	}
-	err := known.hostsTurn.with(ctx, func() (err error) {
+	err := known.hostsTurn.With(ctx, func() (err error) {
 		if !known.looked {
 			_, err = r.readHosts(ctx, m, known)
 		}
@@ -77,18 +76,11 @@ func (r *Router) drainProxies(ctx context.Context, m platform.Member, ip netip.A
 	if err != nil {
 		return err
 	}
-	peer := fmt.Sprintf("%08X", binary.LittleEndian.Uint32(ip.AsSlice()))
-	return each(f.found, func(c container.Summary) error {
+	return wait.Each(f.found, func(c container.Summary) error {
 		if !runs(c) || c.Labels[roleLabel] == tlsRole {
 			return nil
 		}
-		err := f.inShell(ctx, c.ID, func(sh *shell) error {
-			_, err := poll(ctx, r.setup.Deploy.Drain, func() (bool, error) {
-				peers, err := sh.peers()
-				return !slices.Contains(peers, peer), err
-			})
-			return err
-		})
+		err := f.inShell(ctx, c.ID, func(sh *gate.Shell) error { return gate.AwaitNone(ctx, sh, ip, r.setup.Deploy.Drain) })
 		if err != nil {
 			// A proxy that has gone meanwhile has no connections. Docker may be slow to say so, but not to run a program.
 			if _, again := r.engines.Exec(ctx, m.ID, c.ID, nil, "sh", "-c", ":"); again != nil && !errors.Is(again, host.ErrUnreachable) {
@@ -111,15 +103,13 @@ func (r *Router) drainPeers(ctx context.Context, machine string, c container.Ins
 	}
 	// The engine may be in a virtual machine, and the number then another process's.
 	const script = `grep -q "$2" "/proc/$1/mountinfo" "/proc/$1/cgroup" && nsenter -t "$1" -n ss -Htani exclude time-wait`
-	w := watch{}
-	_, err = poll(ctx, r.setup.Deploy.Drain, func() (bool, error) {
-		table, err := host.Output(ctx, m.Host, script, strconv.Itoa(c.State.Pid), c.ID)
-		return !w.busy(parseSockets(table)), err
+	err = gate.AwaitQuiet(ctx, r.setup.Deploy.Drain, func() (string, error) {
+		return host.Output(ctx, m.Host, script, strconv.Itoa(c.State.Pid), c.ID)
 	})
 	if !errors.As(err, new(*host.ExitError)) {
 		return err
 	}
-	_, err = poll(ctx, blindTime, func() (bool, error) {
+	_, err = wait.Poll(ctx, blindTime, func() (bool, error) {
 		// An image without cat shows nothing, and is left to end its requests as it stops.
 		table, _ := r.engines.Exec(ctx, machine, c.ID, nil, "cat", "/proc/net/tcp", "/proc/net/tcp6")
 		return !hasClients(table), nil

@@ -7,7 +7,8 @@ import (
 
 	"github.com/moby/moby/api/types/container"
 
-	"consolas/deploy/proxy"
+	"consolas/deploy/platform/gate"
+	"consolas/deploy/platform/wait"
 	"consolas/deploy/work"
 )
 
@@ -30,7 +31,7 @@ func (r *Router) observeGates(ctx context.Context, machine string, n *work.Node)
 			sights = append(sights, &sight{Summary: c})
 		}
 		slices.SortFunc(sights, func(a, b *sight) int { return cmp.Compare(a.Labels[roleLabel], b.Labels[roleLabel]) })
-		if err := each(sights, func(s *sight) error { return f.look(ctx, s) }); err != nil {
+		if err := wait.Each(sights, func(s *sight) error { return f.look(ctx, s) }); err != nil {
 			return err
 		}
 		n.Gates, n.GateFault = nil, ""
@@ -63,45 +64,21 @@ func (f *front) look(ctx context.Context, s *sight) error {
 }
 
 // ask takes the gate from HAProxy's file, and its copies from the process.
-func (s *sight) ask(sh *shell) error {
-	line, err := sh.run("head -n 1 " + configFolder + "/" + haproxyFile)
+func (s *sight) ask(sh *gate.Shell) error {
+	served, agree, err := sh.Ask()
 	if err != nil {
 		return err
 	}
-	h, err := proxy.ReadHAProxy(line)
-	if err != nil {
-		return err
-	}
-	state, err := sh.state()
-	if err != nil {
-		return err
-	}
-	if state.Settings != h.Settings() || !slices.EqualFunc(state.Slots, h.Slots, func(s proxy.Slot, b proxy.Backend) bool {
-		return s.Backend == b && !s.Trial
-	}) {
+	if s.served = &served; !agree {
 		s.fault = "a proxy does not run as its configuration says"
 	}
-	h.Slots = state.Serving()
-	s.served = new(h.Served())
 	return nil
 }
 
-// observeDomains takes out the gates of domains if no Caddy stands before them, and checks its configuration.
 func (f *front) observeDomains(ctx context.Context, n *work.Node) error {
-	isDomain := func(s work.Served) bool { return s.Gate.Domain != "" }
-	if !slices.ContainsFunc(f.withRole(tlsRole), runs) {
-		if slices.ContainsFunc(n.Gates, isDomain) {
-			n.Gates, n.GateFault = slices.DeleteFunc(n.Gates, isDomain), "the proxy for HTTPS is not running"
-		}
-		return nil
-	}
 	want, err := f.caddyConfig(n.Gates)
 	if err != nil {
 		return err
 	}
-	now, err := f.caddyFiles(ctx)
-	if err == nil && now != want {
-		n.GateFault = cmp.Or(n.GateFault, "the domains or the settings of HTTPS have changed")
-	}
-	return err
+	return f.folder(tlsRole).ObserveDomains(ctx, slices.ContainsFunc(f.withRole(tlsRole), runs), want, n)
 }

@@ -1,6 +1,5 @@
 // Package route decides which copies on Docker get new connections: from other containers through the file that
 // they see as /etc/hosts, and from outside through one HAProxy for each gate, with Caddy before those of domains.
-// The proxies' images need a POSIX shell, awk and nc, as BusyBox has them.
 package route
 
 import (
@@ -16,6 +15,7 @@ import (
 	"consolas/deploy/host"
 	"consolas/deploy/platform"
 	"consolas/deploy/platform/docker"
+	"consolas/deploy/platform/wait"
 	"consolas/deploy/system"
 	"consolas/deploy/work"
 	"consolas/model"
@@ -37,12 +37,12 @@ var _ platform.Router = (*Router)(nil)
 // member is what is known of one machine. Calls that change it wait for their turn, and then carry out the
 // latest wish, which may be another's.
 type member struct {
-	hostsTurn turn
+	hostsTurn wait.Turn
 	looked    bool      // for the hosts file
 	joined    bool      // it has the file
 	written   *steering // what this run last put there
 
-	gatesTurn turn
+	gatesTurn wait.Turn
 
 	// These are guarded by Router.mu.
 	settled map[string]string // by container: what it is known to serve
@@ -60,7 +60,7 @@ func (r *Router) member(machine string) *member {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.members[machine] == nil {
-		r.members[machine] = &member{hostsTurn: make(turn, 1), gatesTurn: make(turn, 1), settled: map[string]string{}}
+		r.members[machine] = &member{hostsTurn: make(wait.Turn, 1), gatesTurn: make(wait.Turn, 1), settled: map[string]string{}}
 	}
 	return r.members[machine]
 }
@@ -104,49 +104,4 @@ func on(machine, doing string, err error) error {
 		return nil
 	}
 	return fmt.Errorf("%s on %s: %w", doing, machine, err)
-}
-
-// each calls f for all items at once. A failure cuts no other call short.
-func each[T any](items []T, f func(T) error) error {
-	var g errgroup.Group
-	g.SetLimit(64)
-	for _, item := range items {
-		g.Go(func() error { return f(item) })
-	}
-	return g.Wait()
-}
-
-// turn is a lock that can be given up waiting for.
-type turn chan struct{}
-
-func (t turn) with(ctx context.Context, f func() error) error {
-	select {
-	case t <- struct{}{}:
-		defer func() { <-t }()
-		return f()
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
-
-// poll looks until it is done, fails or has reached the limit: closely at first, and then up to half a second apart.
-func poll(ctx context.Context, limit time.Duration, look func() (bool, error)) (bool, error) {
-	for began := time.Now(); ; {
-		done, err := look()
-		if done || err != nil || time.Since(began) >= limit {
-			return done, err
-		}
-		if err := sleep(ctx, min(25*time.Millisecond+time.Since(began)/10, 500*time.Millisecond)); err != nil {
-			return false, err
-		}
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(d):
-		return nil
-	}
 }

@@ -3,14 +3,15 @@ package route
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
-	"time"
 
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
 
 	"consolas/deploy/host"
-	"consolas/deploy/proxy"
+	"consolas/deploy/platform/gate"
+	"consolas/deploy/platform/wait"
 	"consolas/deploy/work"
 )
 
@@ -32,32 +33,22 @@ func (r *Router) Serve(ctx context.Context, machine string, gates []work.Served)
 }
 
 func (f *front) serve(ctx context.Context, gates []work.Served) error {
-	roles, ports := map[string]bool{}, map[int]bool{}
-	for _, s := range gates {
-		roles[s.Gate.Name] = true
-		if s.Gate.Domain == "" {
-			ports[s.Gate.Port] = true
-		} else {
-			roles[tlsRole] = true
-		}
-	}
 	tls, err := f.caddyConfig(gates)
 	if err != nil {
 		return err
 	}
-	for port := range tlsPorts() {
-		if roles[tlsRole] && ports[port] {
-			return fmt.Errorf("port %d is needed for the domains, and cannot be a gate of its own too", port)
-		}
-		ports[port] = ports[port] || roles[tlsRole]
+	roles, err := gate.Ports(gates, tlsRole)
+	if err != nil {
+		return err
 	}
+	ports := slices.Concat(slices.Collect(maps.Values(roles))...)
 
 	// Caddy goes before the proxies behind it, and whatever holds a port that is needed goes before all.
 	var first, last []container.Summary
 	for _, c := range f.found {
-		switch role := c.Labels[roleLabel]; {
-		case roles[role]:
-		case slices.ContainsFunc(c.Ports, func(p container.PortSummary) bool { return ports[int(p.PublicPort)] }):
+		switch _, stays := roles[c.Labels[roleLabel]]; {
+		case stays:
+		case slices.ContainsFunc(c.Ports, func(p container.PortSummary) bool { return slices.Contains(ports, int(p.PublicPort)) }):
 			first = append(first, c)
 		default:
 			last = append(last, c)
@@ -66,10 +57,10 @@ func (f *front) serve(ctx context.Context, gates []work.Served) error {
 	if err := f.dismiss(ctx, first); err != nil {
 		return err
 	}
-	if err := each(gates, func(s work.Served) error { return about(s.Gate, f.serveGate(ctx, s)) }); err != nil {
+	if err := wait.Each(gates, func(s work.Served) error { return gate.About(s.Gate, f.serveGate(ctx, s)) }); err != nil {
 		return err
 	}
-	if roles[tlsRole] {
+	if roles[tlsRole] != nil {
 		if err := f.serveDomains(ctx, tls); err != nil {
 			return fmt.Errorf("HTTPS: %w", err)
 		}
@@ -83,21 +74,10 @@ func (f *front) serve(ctx context.Context, gates []work.Served) error {
 	return nil
 }
 
-// about says which gate an error is of.
-func about(g work.Gate, err error) error {
-	switch {
-	case err == nil:
-		return nil
-	case g.Domain != "":
-		return fmt.Errorf("%s at %s: %w", g.Of, g.Domain, err)
-	}
-	return fmt.Errorf("%s at port %d: %w", g.Of, g.Port, err)
-}
-
 // dismiss retires proxies whose role has ended, Caddy first, and deletes their configurations.
 func (f *front) dismiss(ctx context.Context, going []container.Summary) error {
 	for _, tls := range []bool{true, false} {
-		err := each(going, func(c container.Summary) error {
+		err := wait.Each(going, func(c container.Summary) error {
 			role := c.Labels[roleLabel]
 			if tls != (role == tlsRole) {
 				return nil
@@ -115,9 +95,6 @@ func (f *front) dismiss(ctx context.Context, going []container.Summary) error {
 	return nil
 }
 
-// lull is how long a closing gate must have had no request before its idle connections are cut.
-const lull = time.Second
-
 // retire drains a proxy and removes it.
 func (f *front) retire(ctx context.Context, c container.Summary) error {
 	stopping, stopped := context.WithCancel(ctx)
@@ -126,21 +103,9 @@ func (f *front) retire(ctx context.Context, c container.Summary) error {
 		defer stopped()
 		_ = f.stop(stopping, c.ID, f.setup.Deploy.Drain) // its removal follows anyway
 	}
-	// HAProxy would wait for idle clients too. The watch ends with an error when it has ended by itself.
-	watch := func(sh *shell) error {
-		if _, err := sh.tell(proxy.Last); err != nil {
-			return err
-		}
-		go stop()
-		busy := time.Now()
-		_, err := poll(stopping, f.setup.Deploy.Drain, func() (bool, error) {
-			peers, err := sh.peers()
-			if len(peers) > 0 {
-				busy = time.Now()
-			}
-			return time.Since(busy) >= lull, err
-		})
-		return err
+	// The watch ends with an error when HAProxy has ended by itself.
+	watch := func(sh *gate.Shell) error {
+		return gate.Retire(stopping, sh, f.setup.Deploy.Drain, func() { go stop() })
 	}
 	if runs(c) && (c.Labels[roleLabel] == tlsRole || f.inShell(stopping, c.ID, watch) != nil) {
 		stop()
@@ -170,12 +135,12 @@ func (f *front) once(id, serves string, change func() (string, error)) error {
 }
 
 func (f *front) retireAll(ctx context.Context, old []container.Summary) error {
-	return each(old, func(c container.Summary) error { return f.retire(ctx, c) })
+	return wait.Each(old, func(c container.Summary) error { return f.retire(ctx, c) })
 }
 
 func (r *Router) clearGates(ctx context.Context, machine string) error {
 	return r.withFront(ctx, machine, func(f *front) error {
-		if err := each(f.found, func(c container.Summary) error { return f.remove(ctx, c.ID) }); err != nil {
+		if err := wait.Each(f.found, func(c container.Summary) error { return f.remove(ctx, c.ID) }); err != nil {
 			return err
 		}
 		volumes, err := f.docker.VolumeList(ctx, client.VolumeListOptions{Filters: r.engines.Filter(certificatesKind)})

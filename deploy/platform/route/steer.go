@@ -9,6 +9,7 @@ import (
 
 	"consolas/deploy/host"
 	"consolas/deploy/platform"
+	"consolas/deploy/platform/wait"
 	"consolas/deploy/system"
 	"consolas/deploy/work"
 )
@@ -33,9 +34,9 @@ func (r *Router) Steer(ctx context.Context, names map[string][]work.Copy) error 
 
 	ctx, cancel := r.patiently(ctx)
 	defer cancel()
-	err = each(r.setup.Members(), func(m platform.Member) error {
+	err = wait.Each(r.setup.Members(), func(m platform.Member) error {
 		known := r.member(m.ID)
-		return on(m.ID, "steer names", known.hostsTurn.with(ctx, func() error { return r.steer(ctx, m, known) }))
+		return on(m.ID, "steer names", known.hostsTurn.With(ctx, func() error { return r.steer(ctx, m, known) }))
 	})
 	if err != nil || len(names) == 0 {
 		return err
@@ -43,7 +44,7 @@ func (r *Router) Steer(ctx context.Context, names map[string][]work.Copy) error 
 	r.mu.Lock()
 	sure := r.sure
 	r.mu.Unlock()
-	return sleep(ctx, time.Until(sure))
+	return wait.Sleep(ctx, time.Until(sure))
 }
 
 // steer brings one member's file up to date. The caller has its turn.
@@ -135,7 +136,7 @@ func (r *Router) Prepare(ctx context.Context, machine string) error {
 			return on(machine, "prepare the hosts file", err)
 		}
 	}
-	return on(machine, "prepare the hosts file", known.hostsTurn.with(ctx, func() error {
+	return on(machine, "prepare the hosts file", known.hostsTurn.With(ctx, func() error {
 		made, err := host.Output(ctx, m.Host, script, file, plainHosts)
 		if err != nil {
 			return err
@@ -164,7 +165,7 @@ func (r *Router) observeHosts(ctx context.Context, machine string, n *work.Node)
 		return err
 	}
 	known := r.member(machine)
-	return known.hostsTurn.with(ctx, func() error {
+	return known.hostsTurn.With(ctx, func() error {
 		if !known.looked {
 			known.looked, known.joined = true, true // so that a failure is one
 		}
@@ -183,7 +184,7 @@ func (r *Router) observeHosts(ctx context.Context, machine string, n *work.Node)
 // clearHosts removes the hosts file, and the proxies' files with it.
 func (r *Router) clearHosts(ctx context.Context, m platform.Member) error {
 	known := r.member(m.ID)
-	return known.hostsTurn.with(ctx, func() error {
+	return known.hostsTurn.With(ctx, func() error {
 		known.looked, known.joined, known.written = true, false, nil
 		_, err := host.Output(ctx, m.Host, `rm -rf "$1" "$1.next" "$2"`, r.engines.HostsFile(m.ID), r.proxyFolder(m.ID, ""))
 		return err
