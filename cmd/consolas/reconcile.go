@@ -82,27 +82,26 @@ func (s *site) repeat(ctx context.Context, interval time.Duration, round func() 
 		return errors.New("the interval must be a second or more")
 	}
 	const mostDelay = 8
-	said, delay := "", time.Duration(1)
+	said, delay := "", interval
 	for {
 		err := errors.Join(round(), s.Close())
 		switch {
-		case ctx.Err() != nil:
-			return nil
+		case ctx.Err() != nil: // the interrupt is why it failed
 		case err == nil && said != "":
 			notef(s.cmd, "%s All is well again.", time.Now().Format(time.DateTime))
 			fallthrough
 		case err == nil:
-			said, delay = "", 1
+			said, delay = "", interval
 		case err.Error() != said:
 			said = err.Error()
 			notef(s.cmd, "%s It will be tried again: %s", time.Now().Format(time.DateTime), report.Printable(failure(err)[0].Message))
 		default:
-			delay = min(2*delay, mostDelay)
+			delay = min(2*delay, mostDelay*interval)
 		}
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-time.After(delay * interval):
+		case <-time.After(delay):
 		}
 	}
 }
@@ -223,9 +222,12 @@ func (s *site) asApplied() (*change, error) {
 	flags := &changeFlags{extra: -1}
 	flags.problem.changeCost, flags.problem.maxMoves = model.DefaultChangeCost, model.Unlimited
 	again := *s
-	again.specs = s.recall(&flags.problem.specFlags)
+	var err error
+	if again.specs, err = s.recall(&flags.problem.specFlags); err != nil {
+		return nil, err
+	}
 	module, list := flags.problem.Load(again.specs)
-	if again.module = module; list.HasErrors() || digestOf(module) != s.State().Source.Digest {
+	if again.module = module; list.HasErrors() || digestOf(module, &flags.problem.specFlags) != s.State().Source.Digest {
 		return nil, errors.New("the spec is not as it was applied, so only `consolas apply` may solve it")
 	}
 	c := &change{site: &again, flags: flags}

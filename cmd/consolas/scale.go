@@ -68,11 +68,11 @@ func (c *scaler) wishes(ctx context.Context, s *site, mending bool) []scale.Wish
 }
 
 func question(s *site, wishes []scale.Wish) string {
-	text := fmt.Sprint(s.State().Serial)
+	counts := map[string]int{}
 	for _, w := range wishes {
-		text += fmt.Sprintf(" %q %d", w.Component, w.To)
+		counts[w.Component] = w.To
 	}
-	return text
+	return fmt.Sprint(s.State().Serial, counts)
 }
 
 // request goes as far towards the wishes as the spec and the budget allow, and says how far that is. Now is the

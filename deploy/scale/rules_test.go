@@ -34,7 +34,7 @@ func TestScaledCountOutlastsEdits(t *testing.T) {
 		earlier.Scales[0].Count = 6
 		module := load(t, c.now)
 		scaled, list := module.Scaled(scale.Replicas(scale.Rules(module.Spec, earlier), nil))
-		if scaled == nil || scaled.Spec.Components[1].Replicas.Range.String() != c.want {
+		if scaled == nil || scaled.Spec.Components[1].Replicas.String() != c.want {
 			t.Errorf("from %s to %s: want %s replicas, got %+v %v", c.was, c.now, c.want, scaled, list)
 		}
 	}

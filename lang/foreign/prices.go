@@ -1,6 +1,10 @@
 package foreign
 
 import (
+	"maps"
+	"slices"
+	"strings"
+
 	"consolas/lang/diag"
 	"consolas/model"
 )
@@ -17,4 +21,15 @@ func (d *Document) NotePrice(at diag.Place, k Kind, o *model.Offer) {
 	if region := o.Labels["region"]; region != "" && region != k.Region {
 		d.Approximate(at, "the price of "+k.Name, "no catalogue has its region, so it is that of "+region+"; --catalog FILE gives your own")
 	}
+}
+
+// Offer adds an offer with its figures, which are written out, and those of the labels that have a value.
+func (d *Document) Offer(at diag.Place, name string, price model.Money, figures string, labels map[string]string) {
+	fields := []string{figures}
+	for _, label := range slices.Sorted(maps.Keys(labels)) {
+		if labels[label] != "" {
+			fields = append(fields, Name(label)+" = "+Text(labels[label]))
+		}
+	}
+	d.Statement(at, "machine %s { price = %v  %s }", Name(name), price, strings.Join(fields, "  "))
 }

@@ -106,7 +106,7 @@ func TestClusterLimitsMoves(t *testing.T) {
 	} {
 		s := read(t, lang.Options{}, nodes, running(c.owner, "1", "a", c.spec))
 		pod := s.Running.Instances[0].Name
-		for _, to := range strings.Split("a,"+c.may+","+c.mayNot, ",") {
+		for to := range strings.SplitSeq("a,"+c.may+","+c.mayNot, ",") {
 			if faults := s.faults(t, pod+">"+to); (faults != "") != slices.Contains(strings.Split(c.mayNot, ","), to) {
 				t.Errorf("%s {%s} on %s: %q", c.owner, c.spec, to, faults)
 			}

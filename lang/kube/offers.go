@@ -28,7 +28,7 @@ func (c *cluster) set(n *node, field, value string) {
 	if c.values[field] == nil {
 		c.values[field] = map[string]bool{}
 	}
-	n.fields[field], c.values[field][value] = value, c.values[field][value]
+	n.fields[field], c.values[field][value] = value, false
 }
 
 func (im *importer) readNode(o *object) {
@@ -116,11 +116,7 @@ func (im *importer) addCluster() {
 	}
 	config.Cost = config.Price
 	for _, o := range offers {
-		fields := o.sizes + when(!o.rentable, fmt.Sprint("  stock = ", o.count))
-		for _, label := range slices.Sorted(maps.Keys(o.Labels)) {
-			fields += "  " + foreign.Name(label) + " = " + foreign.Text(o.Labels[label])
-		}
-		im.doc.Statement(o.first.at(), "machine %s { price = %v  %s }", foreign.Name(o.Offer), o.Price, fields)
+		im.doc.Offer(o.first.at(), o.Offer, o.Price, o.sizes+when(!o.rentable, fmt.Sprint("  stock = ", o.count)), o.Labels)
 	}
 }
 

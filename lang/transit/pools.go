@@ -173,13 +173,8 @@ func (im *importer) addOffers(at diag.Place, d *district, machineType string, qu
 	}
 	zones := append(slices.Clone(d.zones), "")[:max(1, len(d.zones))]
 	for _, labels[model.ZoneLabel] = range zones {
-		fields := fmt.Sprintf("cpu = %s  memory = %s  disk = %s  gpu = %d  price = %v  stock = %d", foreign.Cores(priced.Has[model.CPU]), foreign.Bytes(priced.Has[model.Memory]),
-			foreign.Bytes(priced.Capacity(model.Disk)), priced.Has[model.GPU], priced.Price, (quantity+len(zones)-1)/len(zones))
-		for _, label := range slices.Sorted(maps.Keys(labels)) {
-			if labels[label] != "" {
-				fields += "  " + foreign.Name(label) + " = " + foreign.Text(labels[label])
-			}
-		}
-		im.doc.Statement(at, "machine %s { %s }", foreign.Name(machineType), fields)
+		fields := fmt.Sprintf("cpu = %s  memory = %s  disk = %s  gpu = %d  stock = %d", foreign.Cores(priced.Has[model.CPU]), foreign.Bytes(priced.Has[model.Memory]),
+			foreign.Bytes(priced.Capacity(model.Disk)), priced.Has[model.GPU], (quantity+len(zones)-1)/len(zones))
+		im.doc.Offer(at, machineType, priced.Price, fields, labels)
 	}
 }

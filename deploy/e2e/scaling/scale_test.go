@@ -25,13 +25,14 @@ func TestMain(m *testing.M) {
 	e2e.Main(m)
 }
 
-// A web should use 100m, and takes most of a machine. A machine costs 10, and the address 3.
+// A web should use 50m, which is so small a part of its cpu that a busy machine does not starve it. It takes
+// most of a machine. A machine costs 10, and the address 3.
 const shop = `app shop
 import "clouds.consolas"
 component web {
-  image = %[1]q  cpu = 200m  memory = 1500MiB
+  image = %[1]q  cpu = 1  memory = 1500MiB
   endpoint http = 8080  expose http = 80  health http = "/health"
-  scale = 1..4 { cpu_percent = 50 }
+  scale = 1..4 { cpu_percent = 5 }
 }
 component first { image = %[1]q  memory = 50MiB }
 `
@@ -143,7 +144,7 @@ func scaling(t *testing.T, machines lab.BackingOptions, settings func(*lab.Lab) 
 	s.Write("shop.consolas", shop, image)
 	s.Run("apply", "shop.consolas", "--yes")
 	address := s.Status().Address
-	s.millicores.Store(150)
+	s.millicores.Store(70)
 	stopLoad := s.load(address)
 	defer stopLoad()
 
@@ -172,23 +173,23 @@ func scaling(t *testing.T, machines lab.BackingOptions, settings func(*lab.Lab) 
 	}
 
 	t.Log("The budget is the limit.")
-	s.millicores.Store(280)
+	s.millicores.Store(140)
 	s.says(`"web" stays at 2`, "33 a month, and the budget is 25")
-	s.millicores.Store(150)
+	s.millicores.Store(70)
 	stop()
 
 	t.Log("An edit is not deployed until an operator applies it, and that keeps the count.")
 	s.Write("shop.consolas", shop+"component second { image = %[1]q  memory = 50MiB }\n", image)
 	stop = s.watch("--budget", "100")
-	s.millicores.Store(280)
+	s.millicores.Store(140)
 	s.says(`"web" stays at 2`, "the spec is not as it was applied")
-	s.millicores.Store(150)
+	s.millicores.Store(70)
 	stop()
 	s.Run("apply", "--yes", "--hint", "apart(first, second)")
 	s.has(2)
 
 	t.Log("Without load the machine goes, though that takes a move.")
-	s.millicores.Store(5)
+	s.millicores.Store(0)
 	stop = s.watch()
 	s.says(`Scaling "web" from 2 to 1`, "Done in")
 	stop()
