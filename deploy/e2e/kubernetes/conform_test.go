@@ -12,9 +12,16 @@ import (
 	"consolas/model"
 )
 
-// The hosts share no network, so all between them goes through the tunnel.
+// These run in turn, beside the long test of moves.
+func TestE2EKubernetesAndSwarm(t *testing.T) {
+	t.Parallel()
+	t.Run("kubernetes conforms", kubernetesConforms)
+	t.Run("swarm conforms", swarmConforms)
+	t.Run("guestbook", guestbook)
+}
 
-func TestE2EKubernetesConforms(t *testing.T) {
+// The hosts share no network, so all between them goes through the tunnel.
+func kubernetesConforms(t *testing.T) {
 	l := lab.New(t)
 	// The second has only Debian, and installs the rest from the signed repository.
 	hosts := l.Hosts(lab.HostOptions{Kubernetes: true, Network: "here"}, lab.HostOptions{NoDocker: true, Network: "there", User: "admin"})
@@ -24,7 +31,7 @@ func TestE2EKubernetesConforms(t *testing.T) {
 	})
 }
 
-func TestE2EKubernetesSwarmConformsToo(t *testing.T) {
+func swarmConforms(t *testing.T) {
 	l := lab.New(t)
 	hosts := l.Hosts(lab.HostOptions{Network: "here"}, lab.HostOptions{Network: "there", User: "admin"})
 	platformtest.Conform(t, platformtest.Subject{Open: swarm.Open, Lab: l, Hosts: [2]*lab.Host(hosts), Private: []int{2377, 7946}})

@@ -19,6 +19,7 @@ package kubeadm libc6
 install -D "$tools/kubelet" deb/usr/bin/kubelet
 printf %s "$6" | install -D /dev/stdin deb/etc/init.d/kubelet
 printf %s "$7" | install -D /dev/stdin deb/etc/init.d/containerd
+mkdir -p deb/etc/kubernetes/manifests
 package kubelet 'iptables, kubernetes-cni'
 
 (
@@ -69,7 +70,8 @@ grep -q 'maxPerCore: 0' /tmp/config.conf
 exec real-kube-proxy "$@" --config=/tmp/config.conf
 END
 tools=$PWD
-pack kube-proxy kube-proxy /usr/sbin/xtables-nft-multi "$(cd merged && echo usr/lib/*/xtables | sed s,^,/,)"
+extensions=/$(cd merged && echo usr/lib/*/xtables)
+pack kube-proxy kube-proxy /usr/sbin/xtables-nft-multi "$extensions" "$extensions/libxt_statistic.so"
 
 umount merged/mnt merged/media merged
 rm -rf work merged plugins keys kube-proxy

@@ -34,13 +34,10 @@ func (p *Platform) Join(ctx context.Context, machine string) error {
 		if err := p.enter(ctx, m); err != nil {
 			return err
 		}
-		s, err := p.note(ctx, m, func(l *place) { l.Joined = false })
-		if err == nil {
-			err = p.awaitNode(ctx, s)
+		if err := p.awaitNode(ctx, p.cached(p.entry(m))); err != nil {
+			return err
 		}
-		if err == nil {
-			_, err = p.note(ctx, m, func(l *place) { l.Joined = true })
-		}
+		_, err := p.note(ctx, m, func(l *place) { l.Joined = true })
 		return err
 	})
 }
@@ -52,6 +49,17 @@ func (p *Platform) install(ctx context.Context, m platform.Member) error {
 	s, err := p.see(ctx, m, true)
 	if err != nil {
 		return err
+	}
+	if all, err := p.crew(ctx); err != nil {
+		return err
+	} else if s.Deployment == p.id && !slices.Contains(all.ids(), m.ID) {
+		// It was given up as lost, and its addresses may be another's by now.
+		if err := p.clear(ctx, s); err != nil {
+			return err
+		}
+		if s, err = p.see(ctx, m, true); err != nil {
+			return err
+		}
 	}
 	if s.Deployment != p.id {
 		found, err := host.Output(ctx, m.Host, `ls -d /etc/kubernetes/kubelet.conf /etc/kubernetes/pki/ca.crt /var/lib/etcd /var/lib/kubelet/config.yaml 2>/dev/null || true`)

@@ -13,6 +13,7 @@ import (
 	"consolas/deploy/platform"
 	"consolas/deploy/platform/keep"
 	"consolas/deploy/platform/mesh"
+	"consolas/deploy/system"
 	"consolas/deploy/work"
 	"consolas/model"
 )
@@ -36,6 +37,29 @@ func TestOnlyALostMajorityStrands(t *testing.T) {
 	} {
 		if got := crewOf(c.left, strings.Fields(c.tied)...).stranded(); got != c.stranded {
 			t.Errorf("with %q left of %q, stranded is %t", c.left, c.tied, got)
+		}
+	}
+}
+
+func TestAMachineThatWasGivenUpIsNotOfTheCrew(t *testing.T) {
+	for _, c := range []struct{ members, peers, want string }{
+		{"a:manager b", "b a", "a b"},
+		{"a:manager b x", "b a ab", "a b"},
+		{"a:manager x:manager", "- a", "a"},
+		{"a:manager b:manager d:manager x:manager y", "bd ad ab aby abx", "a b d"},
+		{"d:manager x:manager", "- a", "d"},
+		{"d:manager x:manager", "l a", "d x"},
+	} {
+		all := crewOf(c.members)
+		for i, peers := range strings.Fields(c.peers) {
+			var m system.Mesh
+			for name := range strings.SplitSeq(strings.Trim(peers, "-"), "") {
+				m.Peers = append(m.Peers, system.Peer{Name: name})
+			}
+			all[i].Meshes = map[string]system.Mesh{"": m}
+		}
+		if got := strings.Join(all.withoutOutcasts().ids(), " "); got != c.want {
+			t.Errorf("%q, tied to %q, leave %q, not %q", c.members, c.peers, got, c.want)
 		}
 	}
 }

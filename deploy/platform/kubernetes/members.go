@@ -173,7 +173,30 @@ func (p *Platform) crew(ctx context.Context) (crew, error) {
 			all = append(all, s)
 		}
 	}
-	return all, err
+	return all.withoutOutcasts(), err
+}
+
+// withoutOutcasts drops the machines that have come back after the cluster gave them up as lost. Their notes still
+// say that they belong, but no other manager is tied to them. Where that holds of all managers, nothing can be told.
+func (c crew) withoutOutcasts() crew {
+	known := func(managers crew) func(*sight) bool {
+		tied := map[string]bool{}
+		for _, m := range managers {
+			for _, peer := range m.Meshes[m.Deployment].Peers {
+				tied[peer.Name] = true
+			}
+		}
+		return func(s *sight) bool { return !s.Joined || tied[s.ID] || len(s.Meshes[s.Deployment].Peers) == 0 }
+	}
+	managers := c.with(manager)
+	if len(managers) > 1 {
+		managers = managers.where(known(managers))
+	}
+	if len(managers) == 0 {
+		return c
+	}
+	isKnown := known(managers)
+	return c.where(func(s *sight) bool { return slices.Contains(managers, s) || s.Role != manager && isKnown(s) })
 }
 
 func about(machine string, err error) error {
