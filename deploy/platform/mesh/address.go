@@ -126,7 +126,7 @@ func Peer(from, to *Machine, inner map[string]netip.Addr) system.Peer {
 // in that range, and the usual choice, 10.0.0.0/8 from its start, is where most real ones are.
 func ChoosePool(all []*Machine, districts []model.District) netip.Prefix {
 	var pools []netip.Prefix
-	for _, text := range []string{"10.232.0.0/14", "10.188.0.0/14", "10.116.0.0/14", "172.24.0.0/14", "192.168.128.0/17", "198.18.0.0/15"} {
+	for _, text := range []string{"10.232.0.0/14", "10.216.0.0/14", "10.204.0.0/14", "172.24.0.0/14", "192.168.128.0/17", "198.18.0.0/15"} {
 		pools = append(pools, netip.MustParsePrefix(text))
 	}
 	free := slices.IndexFunc(pools, func(pool netip.Prefix) bool {

@@ -16,7 +16,7 @@ fi
 
 rm -rf /etc/cni/net.d/00-consolas.conflist /run/consolas-pods
 for device in consolas-pods cni0; do ip link del $device 2>/dev/null || true; done
-while ip -4 rule del pref 5188 2>/dev/null; do :; done
+while ip -4 rule del pref 5190 2>/dev/null; do :; done
 hosts=$(sed '/ api\.consolas\.internal$/d' /etc/hosts)
 [ "$hosts" = "$(cat /etc/hosts)" ] || printf '%s\n' "$hosts" >/etc/hosts
 for family in iptables ip6tables; do

@@ -32,7 +32,7 @@ done | ip -batch -
 
 # The mesh leads only the machine's own calls into its tunnel. These rules add those that it passes on.
 for port in 6443 10250; do
-	ip -4 rule show pref 5188 | grep -q "dport $port" || ip -4 rule add pref 5188 ipproto tcp dport $port lookup 5187 protocol kernel
+	ip -4 rule show pref 5190 | grep -q "dport $port" || ip -4 rule add pref 5190 ipproto tcp dport $port lookup 5187 protocol kernel
 done
 
 # jump TABLE CHAIN TARGET prints the rule that leads to one of our chains, unless that exists.
