@@ -58,6 +58,15 @@ func Claim(ctx context.Context, h host.Host, key string, address netip.Addr) err
 	return change(ctx, h, "claiming "+address.String(), "claim-"+key, fmt.Sprintf("claim %s\n", address))
 }
 
+// Divert leads the TCP connections that the machine itself makes to one address to another. It replaces
+// the key's earlier diversion, and a zero target only ends that.
+func Divert(ctx context.Context, h host.Host, key string, from, to netip.AddrPort) error {
+	if !to.IsValid() {
+		return change(ctx, h, "ending a diversion", "divert-"+key, "")
+	}
+	return change(ctx, h, "diverting "+from.String(), "divert-"+key, fmt.Sprintf("divert %s %d %s\n", from.Addr(), from.Port(), to))
+}
+
 // change replaces one file of the machine's network, or removes it if there are no lines, and puts the
 // sum of all files in force.
 func change(ctx context.Context, h host.Host, doing, file, lines string) error {

@@ -10,6 +10,7 @@
 #   near ADDRESS DEVICE NAME           a peer on the same private network
 #   far ADDRESS KEY ENDPOINT NAME      a peer behind the tunnel
 #   tunnel PORT MTU
+#   divert ADDRESS PORT TARGET         leads the machine's own TCP connections elsewhere
 tunnel=consolas0
 table=5187 # of routes, and the priority of the rules that lead to it
 chains='CONSOLAS-IN CONSOLAS-PEERS CONSOLAS-LOCAL CONSOLAS-FORWARD'
@@ -79,6 +80,21 @@ firewall() {
 	done
 }
 
+# A diverted packet is routed anew without regard to its ports, so a mark leads it to the tunnel's routes.
+diversions() {
+	lines divert | awk -v mark=$table '{ print "-p tcp -d", $1, "--dport", $2, "-j MARK --set-mark", mark }' | outgoing mangle
+	lines divert | awk '{ print "-p tcp -d", $1, "--dport", $2, "-j DNAT --to-destination", $3 }' | outgoing nat
+}
+
+# outgoing TABLE makes the input our rules for the machine's own packets in one of iptables' tables.
+outgoing() {
+	own=$(sed 's/^/-A CONSOLAS-OUT /') jump='OUTPUT -j CONSOLAS-OUT' drop=
+	if iptables -w -t "$1" -C $jump 2>/dev/null; then drop="-D $jump"; fi
+	[ -n "$drop$own" ] || return 0
+	if [ -n "$own" ]; then last="-I $jump"; else last='-X CONSOLAS-OUT'; fi
+	printf '%s\n' "*$1" ':CONSOLAS-OUT - [0:0]' "$drop" "$own" "$last" COMMIT | iptables-restore -w --noflush
+}
+
 # Our addresses are told from the machine's others by their label. Being /32, none is chosen as a source.
 ours() { ip -o -4 address show label '*:cs' | awk '{ sub("/32", "", $4); print $4, $2 }'; }
 
@@ -146,6 +162,12 @@ routes() {
 			for (p in leads) if (any && !(p in led)) print "rule add pref", table + 1, "ipproto", p, "lookup", table, "protocol kernel"
 			for (p in led) if (!any || !(p in leads)) print "rule del pref", table + 1, "ipproto", p, "lookup", table
 		}' | ip -4 -batch -
+	marked="pref $table fwmark $table lookup $table"
+	if [ -z "$(lines divert)" ]; then
+		ip -4 rule del $marked 2>/dev/null || true
+	elif ! ip -4 rule show | grep -q "^$table:.*fwmark"; then
+		ip -4 rule add $marked protocol kernel
+	fi
 }
 
 # digest sums up what is wanted and what is in force, so that a change to either shows.
@@ -163,6 +185,7 @@ digest() {
 
 apply() {
 	firewall
+	diversions
 	addresses
 	tunnels
 	routes

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -204,7 +205,8 @@ func (c *cluster) untie(ctx context.Context, m platform.Member) error {
 		}
 	}
 	if !v.shared(c.id) {
-		if err := errors.Join(c.note(ctx, m, attachedNote, ""), c.note(ctx, m, nodeNote, "")); err != nil {
+		shut := system.Divert(ctx, m.Host, nodeNote, door(v), netip.AddrPort{})
+		if err := errors.Join(shut, c.note(ctx, m, attachedNote, ""), c.note(ctx, m, nodeNote, "")); err != nil {
 			return err
 		}
 	}

@@ -206,7 +206,7 @@ func (r *rig) bare(hosts ...*lab.Host) {
 	r.t.Helper()
 	for _, h := range hosts {
 		r.same(h.Run(`docker info --format '{{.Swarm.LocalNodeState}}'
-			{ iptables -S; ip6tables -S; ip address; ip rule; ip route show table all; find /etc -name '*consolas*'; docker network ls; } |
+			{ iptables-save; ip6tables -S; ip address; ip rule; ip route show table all; find /etc -name '*consolas*'; docker network ls; } |
 				grep -Ei 'consolas|5187|:cs' || true`), "inactive")
 	}
 }

@@ -46,6 +46,11 @@ func (n *seat) name() string {
 	return cmp.Or(n.Spec.Labels[addressLabel], n.ID)
 }
 
+// away reports whether the swarm has lost touch with the node.
+func (n *seat) away() bool {
+	return n.Status.State == swarmapi.NodeStateDown || n.ManagerStatus != nil && !works(n.Node)
+}
+
 func addressOf(n swarmapi.Node) netip.Addr {
 	address, _ := netip.ParseAddr(cmp.Or(n.Spec.Labels[addressLabel], n.Status.Addr))
 	return address
@@ -208,6 +213,11 @@ func (c *cluster) arrange(ctx context.Context, rebuild bool, adjust func(*seat))
 		n, promote := nextRole(seats)
 		if n == nil {
 			return c.forget(ctx, s, seats)
+		}
+		if promote && n.view != nil {
+			if err := leadDoor(ctx, n.view, s); err != nil {
+				return err
+			}
 		}
 		if err := c.setRole(ctx, n, promote); err != nil && !errors.Is(err, final{errNoSwarm}) {
 			return err

@@ -58,6 +58,9 @@ func (c *cluster) fault(v *view, views []*view) string {
 	if i := slices.IndexFunc(seats, func(n *seat) bool { return n.lost }); i >= 0 {
 		return fmt.Sprintf("the lost machine at %s is still in the swarm", seats[i].name())
 	}
+	if i := slices.IndexFunc(seats, func(n *seat) bool { return n.view != nil && n.view.joined(c.id) && n.away() }); i >= 0 {
+		return "the swarm does not hear from " + seats[i].name()
+	}
 	switch n, promote := nextRole(seats); {
 	case n == nil:
 		return ""
@@ -109,10 +112,29 @@ func (c *cluster) settle(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := c.awaitReturn(ctx); err != nil {
+		return err
+	}
 	if err := c.arrange(ctx, true, func(*seat) {}); err != nil {
 		return err
 	}
 	return errors.Join(unseen, c.tieAll(ctx))
+}
+
+// awaitReturn waits for the members that were cut off until now, lest they lose their roles just as they come back.
+func (c *cluster) awaitReturn(ctx context.Context) error {
+	return await(ctx, swarmTime, "all members to be ready", func(ctx context.Context) error {
+		s := c.quickSteward(ctx)
+		if s == nil {
+			return nil // arranging deals with that
+		}
+		for _, n := range c.roster(s, c.known(ctx)) {
+			if n.view != nil && n.view.joined(c.id) && n.away() {
+				return fmt.Errorf("the swarm does not hear from %s", n.name())
+			}
+		}
+		return nil
+	})
 }
 
 // unmanaged reports whether the error says that no member can change the swarm, and that waiting is of no use.

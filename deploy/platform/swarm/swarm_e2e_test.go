@@ -91,8 +91,15 @@ func TestE2EHostsSwarmNetworks(t *testing.T) {
 	r.leave(a)
 	r.same(r.faults(), "")
 	r.same(roles(b), "b* c* d*")
-	done()
 	r.bare(a)
+
+	// A manager is demoted as the third machine goes, and promoted again as it comes back, when the
+	// one that it joined through is no more.
+	r.leave(c)
+	r.join(c)
+	r.settle()
+	r.same(roles(b), "b* c* d*")
+	done()
 	r.same(d.Run(`wg show consolas0 peers | wc -l; stat -c %a /etc/consolas/tunnel.key`), "2\n600")
 
 	claimed := c.Private.Next().Next().Next().Next()
@@ -185,7 +192,7 @@ func TestE2EHostsSwarmShared(t *testing.T) {
 	x.leave(a, b)
 	y.same(y.faults(), "")
 	done()
-	y.same(a.Run(`docker network ls --filter name=consolas --format '{{.Name}}'; ls /etc/consolas/network.d`), "consolas-0000000e\nmesh-0000000e")
+	y.same(a.Run(`docker network ls --filter name=consolas --format '{{.Name}}'; cd /etc/consolas/network.d; ls mesh-*`), "consolas-0000000e\nmesh-0000000e")
 	a.Run(`docker rm -f consolas-0000000e-one`)
 	y.leave(a)
 	y.same(roles(b), "b*")

@@ -18,6 +18,8 @@ import (
 
 const (
 	managerPort = 2377
+	// doorPort, at its own address, is where a node believes that it joined.
+	doorPort = 2378
 	// gatewayBridge joins the containers of overlay networks to their machine.
 	gatewayBridge = "docker_gwbridge"
 )
