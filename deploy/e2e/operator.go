@@ -124,17 +124,17 @@ func (o *Operator) Try(args ...string) Result {
 	o.t.Helper()
 	var out, errs bytes.Buffer
 	cmd, began := o.Command(args...), time.Now()
-	cmd.Stdout, cmd.Stderr = &out, &errs
+	o.t.Logf("$ consolas %s", strings.Join(args, " "))
+	// The log is written as it comes, so that it shows where a command hangs.
+	cmd.Stdout, cmd.Stderr = io.MultiWriter(&out, o.t.Output()), io.MultiWriter(&errs, o.t.Output())
+	if args[0] == "logs" || slices.Contains(args, "json") {
+		cmd.Stdout = &out
+	}
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		o.t.Fatal(err)
 	}
-	r := Result{cmd.ProcessState.ExitCode(), out.String(), out.String() + errs.String()}
-	shown := r.All
-	if strings.HasPrefix(r.Out, "{") || args[0] == "logs" {
-		shown = errs.String()
-	}
-	o.t.Logf("$ consolas %s (exit %d, %.1f s)\n%s", strings.Join(args, " "), r.Code, time.Since(began).Seconds(), shown)
-	return r
+	o.t.Logf("exit %d after %.1f s", cmd.ProcessState.ExitCode(), time.Since(began).Seconds())
+	return Result{cmd.ProcessState.ExitCode(), out.String(), out.String() + errs.String()}
 }
 
 // Expect runs consolas, which must exit with the code and say all of the texts.
