@@ -51,12 +51,14 @@ func systemsOf(t *work.Target) map[string]model.OS {
 			systems[machine] = os
 		}
 	}
-	for i := range t.Machines {
-		need(t.Machines[i].ID, model.ParseOS(t.Machines[i].Labels[model.OSLabel]))
-	}
 	for i := range t.Units {
 		if u := &t.Units[i]; u.Software != nil {
 			need(u.Machine, u.Software.OS)
+		}
+	}
+	for i := range t.Machines {
+		if _, has := systems[t.Machines[i].ID]; has {
+			need(t.Machines[i].ID, model.ParseOS(t.Machines[i].Labels[model.OSLabel]))
 		}
 	}
 	return systems
@@ -78,8 +80,11 @@ func checkSystems(t *work.Target) (faults []error) {
 
 // systemFor is what a machine's image is chosen by. A district that names its image has no use for it.
 func (r *run) systemFor(machine string) model.OS {
-	os, _ := cloud.System(r.systems()[machine])
-	return os
+	needed := r.systems()[machine]
+	if os, err := cloud.System(needed); err == nil && needed.Name != "" {
+		return os
+	}
+	return model.OS{}
 }
 
 // misfits lists the rented machines whose places in the target need another system than they have.
@@ -231,6 +236,7 @@ func (d *Deployment) spell(input work.Input, t *work.Target) (text string, known
 			value, known = d.state.Address.String(), d.state.Address.IsValid()
 		case d.seen != nil && d.seen.software != nil:
 			value, known = d.seen.software.Value(part)
+			known = known && (value != "" || len(d.seen.faults) == 0)
 		}
 		if text += value; !known {
 			return "", false

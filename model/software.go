@@ -175,8 +175,8 @@ const OSLabel = "os"
 // OS is an operating system, in lower case. An empty field stands for any. Rules see to it that
 // all the software on one machine agrees.
 type OS struct {
-	Name    string // "linux" for any of its distributions, or one such as "debian" or "ubuntu", or "windows"
-	Version string // such as "12" or "22.04"
+	Name    string `json:"name"`              // "linux" for any of its distributions, or one such as "debian" or "ubuntu", or "windows"
+	Version string `json:"version,omitempty"` // such as "12" or "22.04"
 }
 
 // ParseOS reads a name and perhaps a version, such as "Debian 12" or "ubuntu-22.04".

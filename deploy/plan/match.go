@@ -33,6 +33,9 @@ func (t *task) started() bool { return t.start != none }
 
 // stopsFirst reports whether two copies must never run at once.
 func (t *task) stopsFirst() bool {
+	if t.Software != nil {
+		return false // its data never follows it, and the scripts that drop its links need it running
+	}
 	return t.Job || len(t.Volumes) > 0 || slices.ContainsFunc(t.olds, func(o *old) bool { return len(o.Volumes) > 0 })
 }
 

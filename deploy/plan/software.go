@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"consolas/deploy/work"
 	"consolas/model"
@@ -38,11 +39,11 @@ func (s *Step) softwareString() string {
 	o := s.Operation
 	switch {
 	case s.Do == Prepare:
-		return fmt.Sprintf("upload the files of %q to %q, and close its private ports", s.Instance, s.Machine)
+		return fmt.Sprintf("prepare %q on %q", s.Instance, s.Machine)
 	case s.Do == Await:
 		return fmt.Sprintf("wait for %q on %q", s.Instance, s.Machine)
 	case s.Do == DeleteData:
-		return fmt.Sprintf("run delete of %q on %q, and give up its data", s.Instance, s.Machine)
+		return fmt.Sprintf("delete %q with its data on %q", s.Instance, s.Machine)
 	case s.Do == Unlink:
 		return fmt.Sprintf("forget the link of %q to %q", s.Instance, o.Target)
 	case o.Link != "":
@@ -107,12 +108,13 @@ func (p *planner) findInstalled(u *work.Unit, copies []*work.Copy) *work.Copy {
 // softwareTask returns nil if the software is as it should be.
 func (p *planner) softwareTask(t *task, copies []*work.Copy) *task {
 	c, scripts := t.exists, p.agenda(t.Unit)
+	p.noteCreate(t.Unit)
 	switch stale := slices.ContainsFunc(p.facts.Calls(t.Unit), func(c work.Call) bool { return c.Undoes() && !p.facts.Ready(c) }); {
 	case c == nil && len(copies) > 0:
 		t.reason = fmt.Sprintf("it moves from %q", copies[0].Machine)
 	case c == nil:
 		t.reason = "it is not installed"
-	case c.Prints == nil:
+	case c.Prints == nil || c.Prints[work.Unwell] != "":
 		t.reason = "an earlier apply has not finished with it"
 	case len(changed(c.Prints, t.Prints)) > 0:
 		t.reason, _ = reasonFor(t.Unit, []*work.Copy{c})
@@ -126,6 +128,23 @@ func (p *planner) softwareTask(t *task, copies []*work.Copy) *task {
 		return nil
 	}
 	return t
+}
+
+// noteCreate tells of a change that only a new installation would get.
+func (p *planner) noteCreate(u *work.Unit) {
+	calls := p.facts.Calls(u)
+	if len(calls) == 0 || calls[0].Name != model.Create {
+		return
+	}
+	if e, _ := p.facts.Entry(calls[0]); e.Progress == work.Finished {
+		fields := slices.DeleteFunc(changed(e.Prints, p.facts.Prints(calls[0])), func(field string) bool {
+			name, isInput := strings.CutPrefix(field, "input ")
+			return isInput && slices.ContainsFunc(calls[1:], func(c work.Call) bool { return c.Inputs[name] != nil && !c.Undoes() })
+		})
+		if len(fields) > 0 {
+			p.note("Create of %q runs only once, so it does not run for this change: %s.", u.Instance, strings.Join(fields, ", "))
+		}
+	}
 }
 
 func (p *planner) installed(u *work.Unit) work.Copy {
@@ -364,7 +383,7 @@ func (p *planner) takeDown(o *old, s Step, after []int) []int {
 		steps = append(steps, keptStep(journal, work.Operation{Name: model.Stop}, s.Reason)...)
 	}
 	// What keeps data is deleted only with that.
-	if len(o.Volumes) == 0 {
+	if len(o.Volumes) == 0 || slices.Contains(p.Consent.DeleteData, o.Instance) {
 		steps = append(steps, keptStep(journal, work.Operation{Name: model.Delete}, s.Reason)...)
 	}
 	p.wakeUsed(&o.Copy)

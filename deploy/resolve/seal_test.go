@@ -101,13 +101,16 @@ func TestEveryFieldHasAPrint(t *testing.T) {
 				v.SetUint(1)
 			}
 		})
-		u.Containers[0].Secrets = nil
+		u.Containers[0].Secrets, u.Software = nil, nil
 		return sealed(t, target, "id", Secrets{})
 	}
 	plain := printsWith("")
 	for _, path := range slices.Clone(paths) {
 		if strings.HasPrefix(path, secret) || strings.Contains(path, ".Secret.") {
 			continue // a secret counts by its value, as TestPrints shows
+		}
+		if strings.HasPrefix(path, ".Software.") {
+			continue // each run of a script has prints of its own
 		}
 		if changes := len(differing(plain, printsWith(path))) > 0; changes == slices.Contains(without, path) {
 			t.Errorf("%s changes a print: %v", path, changes)

@@ -33,6 +33,10 @@ func (o Operation) Undoes() bool {
 	return slices.Contains([]string{model.Stop, model.Delete, model.RemoveTarget, model.RemoveSource}, o.Name)
 }
 
+// Unwell is the only print of software that was waited for in vain. It is started anew, where software
+// with no prints, which an apply has not finished with, is waited for.
+const Unwell = "unwell"
+
 // Progress is how far an operation has come.
 type Progress string
 
@@ -172,7 +176,9 @@ func (f *Facts) Prints(c Call) Prints {
 			prints["input "+name] = unknown
 		}
 	}
-	if c.Name == model.Configure || c.Name == model.Start {
+	if c.Undoes() {
+		prints["limits"] = fmt.Sprint(c.Timeout, c.Retries)
+	} else if c.Name == model.Configure || c.Name == model.Start {
 		for path, content := range c.Unit.Software.Artifacts {
 			prints["artifact "+path] = content.Print()
 		}

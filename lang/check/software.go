@@ -169,7 +169,6 @@ func (c *checker) checkSoftware(t *model.Component, l layer) {
 		{"endpoint", len(r.Endpoints) > 0, "it listens on its machine, so write port"},
 		{"target", !all(slices.Collect(maps.Values(r.Bindings)), func(b model.Binding) bool { return b.Target == 0 }), "it listens on the port's own number"},
 		{"mount", !all(slices.Collect(maps.Values(r.Mounts)), func(m model.Mount) bool { return m.Kind == model.VolumeMount }), "write artifact or volume"},
-		{"health", r.Health != nil, "let its start script end only when it is ready"},
 		{"command", r.Command != nil, split},
 		{"args", r.Args != nil, split},
 		{"workdir", r.Workdir != "", split},

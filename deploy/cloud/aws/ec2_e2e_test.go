@@ -62,6 +62,12 @@ func otherOffers(a *account) {
 	_, err := a.with(func(d *model.District) { d.Image = awstest.DebianARM }).Create(a.ctx, request("wrong", "t3.small"))
 	fails(t, err, "for amd64")
 
+	ubuntu := request("zesty", "t3.small")
+	ubuntu.OS = model.ParseOS("ubuntu 22.04")
+	_, err = a.Create(a.ctx, ubuntu)
+	must(t, err)
+	a.ordered(map[string]string{"ImageId": awstest.Ubuntu})
+
 	_, absent := a.Create(a.ctx, request("absent", "t3.small", "zone", "us-east-1e"))
 	a.s.Proxy().Inject(awstest.LateCapacity, 1)
 	_, late := a.Create(a.ctx, request("late", "t3.small"))

@@ -38,7 +38,7 @@ func offer(o *e2e.Operator, file string, hosts ...*lab.Host) {
 func tellLogs(t *testing.T, hosts []*lab.Host) {
 	t.Cleanup(func() {
 		for i := 0; t.Failed() && i < len(hosts); i++ {
-			logs, _ := hosts[i].Try(`tail -n 12 /var/lib/consolas/*/software/*/runs/*/log`) // it may have none
+			logs, _ := hosts[i].Try(`tail -n 4 /var/lib/consolas/*/software/*/runs/*/log`) // it may have none
 			t.Logf("On %s:\n%s", hosts[i].Name, logs)
 		}
 	})

@@ -77,7 +77,7 @@ component store {
   script delete = file("store-delete.sh")
 }
 component front {
-  memory = 1GiB  port http = 80  expose http = true
+  memory = 1GiB  port http = 80  expose http = true  health http = "/index.html"
   link store: store
   artifact "page" = text("served")
   script create = file("front-create.sh") { retries = 1 }
@@ -108,7 +108,7 @@ func TestE2EToscaScripts(t *testing.T) {
 			TOKEN=made-on-the-machine; echo "It has $PASSWORD and $TOKEN."`,
 		"store-configure": `echo "$COLOUR" >/srv/www/index.html; echo "EDITION=$EDITION_IN" >>"$CONSOLAS_OUTPUTS"`,
 		"store-start":     serve, "store-stop": halt, "store-delete": `rm -r /srv/www`,
-		"front-create": `[ -e $shared/mended ] || { echo "it is broken"; exit 3; }; mkdir -p /srv/www; ` + install,
+		"front-create": `[ -e $shared/mended ] || { echo "it is"; echo broken >/dev/stderr; exit 3; }; mkdir -p /srv/www; ` + install,
 		"front-configure": `[ ! -e $shared/faulty ] || { echo "no use for $TOKEN"; exit 4; }
 			echo "$(cat page) $(busybox wget -qO- "$FROM") $EDITION $TOKEN" >/srv/www/index.html`,
 		"front-start": serve, "front-stop": halt, "front-delete": "", "admit": `test -e page`, "add": "", "remove": "", "dismiss": "",
@@ -133,7 +133,7 @@ func TestE2EToscaScripts(t *testing.T) {
 	s.Must(os.WriteFile(s.shared("go"), nil, 0o644))
 
 	t.Log("A failure is tried again, shown, and resumed.")
-	s.Expect(1, []string{"status 3", "it is broken"}, "apply", "--yes")
+	s.Expect(1, []string{"status 3", "it is", "broken"}, "apply", "--yes")
 	s.ran("store-create on h1", "store-configure on h1", "store-start on h1", "front-create on h2", "front-create on h2")
 	s.Must(os.WriteFile(s.shared("mended"), nil, 0o644))
 	url := fmt.Sprintf("http://%v/", hosts[1].Public)
@@ -212,7 +212,7 @@ rule: forall x in greeter: x.host.site == "h1"
 const container = `component front {
   image = %q  memory = 1GiB  endpoint http = 8080  expose http = 80
   link store: store
-  command = ["sh", "-c", "mkdir /www; wget -O /www/index.html http://$CONSOLAS_LINK_STORE_ADDR/ && exec httpd -f -p 8080 -h /www"]
+  command = ["sh", "-c", "mkdir /www; wget -O /www/index.html http://$CONSOLAS_LINK_STORE_ADDR/ && trap exit TERM && httpd -p 8080 -h /www && while sleep 0.2; do :; done"]
 }
 rule: forall x in front: x.host.site == "h2"
 `

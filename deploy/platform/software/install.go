@@ -24,7 +24,7 @@ func (p *Platform) Prepare(ctx context.Context, u *work.Unit) (work.Copy, error)
 		return work.Copy{}, fmt.Errorf("it needs %v, and the machine's image is of %v", u.Software.OS, has)
 	}
 	now, was := p.folder(at).installed, p.folder(at).Copy
-	now.Copy, now.Here = p.record(u), true
+	now.Copy, now.Health, now.Here = p.record(u), u.Software.Health, true
 	// Until it is as planned, it may still listen at the old ports and dial those that it knew.
 	now.Copy.Prints, now.Copy.Uses = nil, slices.Compact(slices.Sorted(slices.Values(slices.Concat(u.Uses, was.Uses))))
 	for _, port := range was.Ports {
@@ -130,10 +130,9 @@ func (p *Platform) Await(ctx context.Context, u *work.Unit) (work.Copy, error) {
 	was := p.folder(at).installed
 	now := installed{Copy: p.record(u), Health: u.Software.Health, Files: was.Files, Here: true, WasUp: true}
 	c, err := p.awaitHealth(ctx, at, now)
-	if err != nil && was.Copy.Prints == nil && p.folder(at).progress(model.Start) == work.Finished && ctx.Err() == nil {
-		// The next apply must not only wait again.
-		_, failed := p.sh(ctx, at, nil, `echo 1 >"$1/runs/start/status"`)
-		return c, errors.Join(err, failed)
+	if err != nil && was.Copy.Prints == nil && ctx.Err() == nil {
+		was.Copy.Prints = work.Prints{work.Unwell: "yes"}
+		return c, errors.Join(err, p.write(ctx, at, was))
 	} else if err != nil {
 		return c, err
 	}

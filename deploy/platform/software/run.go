@@ -43,7 +43,8 @@ func (p *Platform) Run(ctx context.Context, u *work.Unit, o work.Operation, agai
 	p.know(func(f *work.Facts) {
 		reason, _ := f.Due(c)
 		e, had := f.Entry(c)
-		due, same, restarts = reason != "", had && maps.Equal(e.Prints, f.Prints(c)), f.Restarts(c)
+		// One that has failed may have been given more time or tries.
+		due, same, restarts = reason != "", had && e.Progress != work.Failed && maps.Equal(e.Prints, f.Prints(c)), f.Restarts(c)
 	})
 	if !due && !again {
 		return ran, nil

@@ -7,6 +7,9 @@ title=${settings[0]} limit=${settings[1]} retries=${settings[2]} outputs=${setti
 timeout=$(command -v timeout)
 export HOME=/root DEBIAN_FRONTEND=noninteractive CONSOLAS_OUTPUTS=$run/given
 
+# Through a pipe, since a script that opens /dev/stderr would empty a file. It lasts as long as a daemon holds it.
+exec > >(exec cat 9>&-) 2>&1
+
 mkdir -p "$run/bin"
 for program in apt apt-get dpkg dpkg-reconfigure debconf-set-selections dnf yum sudo; do
 	! command -v $program >/dev/null || ln -sf ../turns "$run/bin/$program"
@@ -39,6 +42,12 @@ for ((try = 0; ; try++)); do
 	if [ $status = 0 ] || [ $try -ge "$retries" ]; then break; fi
 	echo "== status $status; it is tried again"
 	sleep $((try < 5 ? 1 << try : 30))
+done
+last="== $title has ended with status $status"
+echo "$last"
+for _ in {1..500}; do
+	! tail -c 65536 "$run/log" | grep -qaF -- "$last" || break
+	sleep 0.01
 done
 for ended; do
 	[ $status != 0 ] || rm -f "$run/../$ended/status" "$run/../$ended/begun"

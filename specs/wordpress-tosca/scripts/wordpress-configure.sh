@@ -23,7 +23,6 @@ define('WP_INSTALLING', true);
 define('WP_HTTP_BLOCK_EXTERNAL', true);
 $_SERVER['HTTP_HOST'] = parse_url(getenv('URL'), PHP_URL_HOST);
 function wp_new_blog_notification() {}
-function wp_install_maybe_enable_pretty_permalinks() { return false; }
 // WordPress ends with status 0 when it cannot reach its database.
 register_shutdown_function(function () { defined('SET_UP') || exit(1); });
 require '/usr/share/wordpress/wp-load.php';

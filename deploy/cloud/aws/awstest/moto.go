@@ -22,6 +22,7 @@ const (
 	DebianARM = "ami-00000000000000b12"
 	Older     = "ami-00000000000000c12"
 	Impostor  = "ami-00000000000000d12" // newer, and named as Debian's are, but a stranger's
+	Ubuntu    = "ami-00000000000002204"
 )
 
 func images() []map[string]string {
@@ -36,6 +37,8 @@ func images() []map[string]string {
 		image(Older, "debian-12-amd64-20250101-1", debian, "x86_64", "2025-01-01"),
 		image(Debian, "debian-12-amd64-20260101-1", debian, "x86_64", "2026-01-01"),
 		image(DebianARM, "debian-12-arm64-20260101-1", debian, "arm64", "2026-01-01"),
+		image(Ubuntu, "ubuntu/images/hvm-ssd/ubuntu-jammy-22.04-amd64-server-20260101", "099720109477", "x86_64", "2026-01-01"),
+		image("ami-00000000000002404", "ubuntu/images/hvm-ssd-gp3/ubuntu-noble-24.04-amd64-server-20260601", "099720109477", "x86_64", "2026-06-01"),
 		image(Impostor, "debian-12-amd64-20260601-1", "111122223333", "x86_64", "2026-06-01"),
 		image("ami-00000000000000e12", "debian-12-backports-amd64-20260601-1", debian, "x86_64", "2026-06-01"),
 	}
