@@ -21,7 +21,7 @@ type CallOptions struct {
 	Address func() string // the IP address and port for each new connection, as DNS would give it; by default the URL's
 	TLS     *tls.Config
 	Clients int           // of which every second one keeps its connection alive; by default 4
-	Pause   time.Duration // between one client's calls; by default 20 ms
+	Pause   time.Duration // between one client's calls; by default 50 ms
 	Timeout time.Duration // of one call; by default 30 s
 }
 
@@ -90,7 +90,7 @@ func (c *Caller) client(ctx context.Context, o CallOptions, keepAlive bool) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(cmp.Or(o.Pause, 20*time.Millisecond)):
+		case <-time.After(cmp.Or(o.Pause, 50*time.Millisecond)):
 		}
 	}
 }
