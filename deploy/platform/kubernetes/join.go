@@ -112,7 +112,7 @@ func (p *Platform) enter(ctx context.Context, m platform.Member) error {
 		return p.revive(ctx, s)
 	}
 	s, steward := p.cached(p.entry(m)), p.cached(p.entry(managers[0].Member))
-	if err := mesh.CheckReach(ctx, &s.Machine, &steward.Machine, crew{s, steward}.inner(), clusterPorts()); err != nil {
+	if err := mesh.CheckReach(ctx, &s.Machine, &steward.Machine, crew{s, steward}.inner(), clusterPorts(), mesh.ReachTime); err != nil {
 		return err
 	}
 	// A join that was cut off may have left a node of this name.

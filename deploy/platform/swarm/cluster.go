@@ -3,18 +3,17 @@ package swarm
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"math"
 	"net/netip"
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
 	"consolas/deploy/platform"
 	"consolas/deploy/platform/docker"
+	"consolas/deploy/platform/mesh"
+	"consolas/deploy/platform/wait"
 	"consolas/model"
 )
 
@@ -23,8 +22,6 @@ const (
 	swarmTime = 2 * time.Minute
 	// changeTime bounds one try to change a node.
 	changeTime = 10 * time.Second
-	// atOnce is how many machines are called at the same time.
-	atOnce = 64
 )
 
 // cluster is one deployment's part in a swarm.
@@ -53,7 +50,7 @@ type cluster struct {
 func newCluster(s platform.Setup, engines *docker.Engines) *cluster {
 	s.Deploy.Patience = cmp.Or(s.Deploy.Patience, model.DefaultDeploy().Patience)
 	return &cluster{
-		setup: s, id: s.Deployment.ID, engines: engines, reachTime: 30 * time.Second, roles: newLock(), ties: newLock(), overlay: newLock(),
+		setup: s, id: s.Deployment.ID, engines: engines, reachTime: mesh.ReachTime, roles: newLock(), ties: newLock(), overlay: newLock(),
 		sights: map[string]*sight{}, joining: map[string]netip.Addr{}, leaving: map[string]bool{}, waiting: map[string]bool{},
 	}
 }
@@ -70,44 +67,13 @@ func (l lock) take(ctx context.Context, n int64) (func(), error) {
 	return func() { l.weight.Release(n) }, l.weight.Acquire(ctx, n)
 }
 
-// each calls f for all items at the same time, and returns all their errors.
+// each is wait.Each for calls that need their item's index.
 func each[T any](items []T, f func(i int, item T) error) error {
-	var g errgroup.Group
-	g.SetLimit(atOnce)
-	errs := make([]error, len(items))
-	for i, item := range items {
-		g.Go(func() error {
-			errs[i] = f(i, item)
-			return nil
-		})
+	indices := make([]int, len(items))
+	for i := range indices {
+		indices[i] = i
 	}
-	return cmp.Or(g.Wait(), errors.Join(errs...))
-}
-
-// final marks an error that waiting does not mend.
-type final struct{ error }
-
-func (f final) Unwrap() error { return f.error }
-
-// await tries until it succeeds, fails for good, or the time is over.
-func await(ctx context.Context, limit time.Duration, what string, try func(context.Context) error) error {
-	bounded, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	var last error
-	for pause := 50 * time.Millisecond; ; pause = min(pause*3/2, time.Second) {
-		err := try(bounded)
-		if err == nil || errors.As(err, &final{}) {
-			return err
-		}
-		if last == nil || bounded.Err() == nil {
-			last = err
-		}
-		select {
-		case <-time.After(pause):
-		case <-bounded.Done():
-			return cmp.Or(ctx.Err(), fmt.Errorf("waited %v for %s: %w", limit, what, last))
-		}
-	}
+	return wait.Each(indices, func(i int) error { return f(i, items[i]) })
 }
 
 // describe tells a member's offer and labels, if the setup knows them.

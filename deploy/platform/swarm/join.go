@@ -12,6 +12,8 @@ import (
 	"github.com/moby/moby/client"
 
 	"consolas/deploy/platform"
+	"consolas/deploy/platform/mesh"
+	"consolas/deploy/platform/wait"
 	"consolas/deploy/system"
 	"consolas/model"
 )
@@ -20,6 +22,9 @@ var (
 	dockerProgram = system.Program{Command: "dockerd", Apt: "docker.io", Dnf: "docker-ce moby-engine docker", With: "ca-certificates apparmor docker-cli"}
 	ipProgram     = system.Program{Command: "ip", Apt: "iproute2", Dnf: "iproute"}
 )
+
+// subnetBits gives each deployment's network 4,094 addresses.
+const subnetBits = 20
 
 // join runs beside other joins. Only the choice of an address, the meshes and the founding take turns.
 func (c *cluster) join(ctx context.Context, machine string, prepare func() error) error {
@@ -84,7 +89,7 @@ func (c *cluster) install(ctx context.Context, m platform.Member) error {
 	if v.engine != nil {
 		return nil
 	}
-	err := await(ctx, swarmTime, "Docker to start", func(ctx context.Context) error { return c.lookAtSwarm(ctx, m).engineErr })
+	err := wait.For(ctx, swarmTime, "Docker to start", func(ctx context.Context) error { return c.lookAtSwarm(ctx, m).engineErr })
 	if err != nil {
 		return err
 	}
@@ -107,7 +112,8 @@ func (c *cluster) admit(ctx context.Context, m platform.Member) error {
 	for _, o := range views {
 		inner[o.ID] = cmp.Or(inner[o.ID], o.inner())
 	}
-	address, err := chooseInner(v, views, inner)
+	inner[v.ID] = v.inner()
+	address, err := mesh.ChooseInner(&v.Machine, machines(views), inner)
 	if err != nil {
 		return err
 	}
@@ -149,7 +155,7 @@ func (c *cluster) checkSharing(v *view, views []*view) error {
 // outsideError says that a swarm is managed from a machine which this deployment cannot change.
 type outsideError struct{ manager netip.Addr }
 
-func errOutside(manager netip.Addr) error { return final{outsideError{manager}} }
+func errOutside(manager netip.Addr) error { return wait.Final(outsideError{manager}) }
 
 func (e outsideError) Error() string {
 	return fmt.Sprintf("the servers are in another deployment's swarm, whose manager at %s is not a machine of this one: use that server too, or none of that swarm", e.manager)
@@ -177,7 +183,7 @@ func (c *cluster) enlist(ctx context.Context, s *view, m platform.Member) error 
 			return err
 		}
 	}
-	err := await(ctx, swarmTime, "Swarm to see the node ready", func(ctx context.Context) error {
+	err := wait.For(ctx, swarmTime, "Swarm to see the node ready", func(ctx context.Context) error {
 		if v = c.lookAtSwarm(ctx, m); v.swarm.LocalNodeState != swarmapi.LocalNodeStateActive {
 			return fmt.Errorf("it is %s: %s", v.swarm.LocalNodeState, v.swarm.Error)
 		}
@@ -241,7 +247,7 @@ func (c *cluster) found(ctx context.Context, v *view, views []*view) error {
 		return err
 	}
 	options := initOptions(v)
-	options.DefaultAddrPool, options.SubnetSize = []netip.Prefix{choosePool(views, c.setup.Deploy.Districts)}, subnetBits
+	options.DefaultAddrPool, options.SubnetSize = []netip.Prefix{mesh.ChoosePool(machines(views), c.setup.Deploy.Districts)}, subnetBits
 	if _, err := v.engine.SwarmInit(ctx, options); err != nil {
 		return fmt.Errorf("found a swarm on %s: %w", v.ID, err)
 	}

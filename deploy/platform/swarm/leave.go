@@ -13,6 +13,7 @@ import (
 	"github.com/moby/moby/client"
 
 	"consolas/deploy/platform"
+	"consolas/deploy/platform/wait"
 	"consolas/deploy/system"
 )
 
@@ -83,7 +84,7 @@ func (c *cluster) awaitWorkers(ctx context.Context, v *view) error {
 	c.mu.Lock()
 	c.waiting[v.ID] = true // it may be demoted meanwhile, and must not be waited for then
 	c.mu.Unlock()
-	_ = await(ctx, swarmTime, "workers to leave", func(ctx context.Context) error {
+	_ = wait.For(ctx, swarmTime, "workers to leave", func(ctx context.Context) error {
 		views := c.known(ctx)
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -168,7 +169,7 @@ func leaveSwarm(ctx context.Context, v *view) error {
 	if v.engine == nil {
 		return v.engineErr
 	}
-	return await(ctx, swarmTime, v.ID+" to leave Swarm", func(ctx context.Context) error {
+	return wait.For(ctx, swarmTime, v.ID+" to leave Swarm", func(ctx context.Context) error {
 		info, err := v.engine.Info(ctx, client.InfoOptions{})
 		if err != nil || info.Info.Swarm.LocalNodeState == swarmapi.LocalNodeStateInactive {
 			return err

@@ -15,6 +15,7 @@ import (
 	"github.com/moby/moby/client"
 
 	"consolas/deploy/platform/docker"
+	"consolas/deploy/platform/wait"
 	"consolas/deploy/system"
 )
 
@@ -36,12 +37,12 @@ func (c *cluster) networks(ctx context.Context, engine *client.Client) ([]string
 }
 
 func (c *cluster) removeNetwork(ctx context.Context, engine *client.Client) error {
-	return await(ctx, swarmTime, "the network "+c.engines.Network()+" to be unused", func(ctx context.Context) error {
+	return wait.For(ctx, swarmTime, "the network "+c.engines.Network()+" to be unused", func(ctx context.Context) error {
 		ids, err := c.networks(ctx, engine)
 		if err != nil {
 			return err
 		}
-		return each(ids, func(_ int, id string) error {
+		return wait.Each(ids, func(id string) error {
 			_, err := engine.NetworkRemove(ctx, id, client.NetworkRemoveOptions{})
 			return ignoreMissing(err)
 		})
@@ -69,7 +70,7 @@ func (c *cluster) makeNetworks(ctx context.Context, s *view) error {
 			continue
 		}
 		made[a.Network] = true
-		if err := await(ctx, swarmTime, "Swarm to make the network "+a.Network, func(ctx context.Context) error { return makeOverlay(ctx, s.engine, a) }); err != nil {
+		if err := wait.For(ctx, swarmTime, "Swarm to make the network "+a.Network, func(ctx context.Context) error { return makeOverlay(ctx, s.engine, a) }); err != nil {
 			return err
 		}
 	}
@@ -82,7 +83,7 @@ func makeOverlay(ctx context.Context, engine *client.Client, a attachment) error
 	found, err := engine.NetworkInspect(ctx, a.Network, client.NetworkInspectOptions{Scope: "swarm"})
 	switch {
 	case err == nil && found.Network.Labels[docker.IDLabel] != a.Labels[docker.IDLabel]:
-		return final{fmt.Errorf("the network %s exists, and is not the deployment's", a.Network)}
+		return wait.Final(fmt.Errorf("the network %s exists, and is not the deployment's", a.Network))
 	case !cerrdefs.IsNotFound(err):
 		return err
 	}
@@ -182,9 +183,9 @@ func (c *cluster) abandon(ctx context.Context, v *view) error {
 
 // reattach puts the recorded containers back on their networks, at their old addresses where those are free.
 func (c *cluster) reattach(ctx context.Context, v *view) error {
-	err := each(attachments(v), func(_ int, a attachment) error {
+	err := wait.Each(attachments(v), func(a attachment) error {
 		address := a.Address.Addr()
-		return await(ctx, swarmTime, "a container to be attached again", func(ctx context.Context) error {
+		return wait.For(ctx, swarmTime, "a container to be attached again", func(ctx context.Context) error {
 			if _, err := v.engine.ContainerInspect(ctx, a.Container, client.ContainerInspectOptions{}); err != nil {
 				return ignoreMissing(err)
 			}

@@ -14,6 +14,7 @@ import (
 
 	"consolas/deploy/lab"
 	"consolas/deploy/platform"
+	"consolas/deploy/platform/wait"
 	"consolas/deploy/work"
 	"consolas/model"
 )
@@ -98,7 +99,7 @@ func (r *rig) same(got, want string) {
 
 func (r *rig) join(hosts ...*lab.Host) {
 	r.t.Helper()
-	r.did("joined", each(hosts, func(_ int, h *lab.Host) error {
+	r.did("joined", wait.Each(hosts, func(h *lab.Host) error {
 		r.add(h.Member())
 		return r.Join(r.t.Context(), h.Name)
 	}))
@@ -113,7 +114,7 @@ func (r *rig) leave(hosts ...*lab.Host) {
 			staying = append(staying, m.ID)
 		}
 	}
-	r.did("left", each(hosts, func(_ int, h *lab.Host) error {
+	r.did("left", wait.Each(hosts, func(h *lab.Host) error {
 		defer r.drop(h.Name)
 		return r.Leave(r.t.Context(), h.Name, staying)
 	}))

@@ -13,6 +13,8 @@ import (
 	cerrdefs "github.com/containerd/errdefs"
 	swarmapi "github.com/moby/moby/api/types/swarm"
 	"github.com/moby/moby/client"
+
+	"consolas/deploy/platform/wait"
 )
 
 const (
@@ -104,7 +106,7 @@ func (c *cluster) roster(s *view, views []*view) []*seat {
 		machine, used := node.Spec.Labels[memberLabel+c.id], len(deployments(node)) > 0
 		switch {
 		case n.view != nil:
-			if n.site = n.view.site(); c.describe(n.view.ID).Leads() {
+			if n.site = n.view.Site(); c.describe(n.view.ID).Leads() {
 				n.rank = 1
 			}
 		case machine != "":
@@ -219,7 +221,7 @@ func (c *cluster) arrange(ctx context.Context, rebuild bool, adjust func(*seat))
 				return err
 			}
 		}
-		if err := c.setRole(ctx, n, promote); err != nil && !errors.Is(err, final{errNoSwarm}) {
+		if err := c.setRole(ctx, n, promote); err != nil && !errors.Is(err, wait.Final(errNoSwarm)) {
 			return err
 		}
 	}
@@ -232,7 +234,7 @@ func (c *cluster) setRole(ctx context.Context, n *seat, promote bool) error {
 	if promote {
 		role = swarmapi.NodeRoleManager
 	}
-	return await(ctx, swarmTime, fmt.Sprintf("%s to become a %s", n.name(), role), func(ctx context.Context) error {
+	return wait.For(ctx, swarmTime, fmt.Sprintf("%s to become a %s", n.name(), role), func(ctx context.Context) error {
 		// A manager that is being demoted stops answering, so another is asked if there is one.
 		views := slices.DeleteFunc(c.seeManagers(ctx), func(v *view) bool { return !v.swarm.ControlAvailable })
 		others := slices.DeleteFunc(slices.Clone(views), func(v *view) bool { return v.swarm.NodeID == n.ID })
@@ -242,7 +244,7 @@ func (c *cluster) setRole(ctx context.Context, n *seat, promote bool) error {
 		}
 		switch {
 		case s == nil && (n.lost || len(views) == 0):
-			return final{errNoSwarm} // no election will mend this
+			return wait.Final(errNoSwarm) // no election will mend this
 		case s == nil:
 			return errNoSwarm
 		}
@@ -271,7 +273,7 @@ func (c *cluster) forget(ctx context.Context, s *view, seats []*seat) error {
 	if len(lost) == 0 {
 		return nil
 	}
-	err := each(lost, func(_ int, n *seat) error {
+	err := wait.Each(lost, func(n *seat) error {
 		if slices.ContainsFunc(deployments(n.Node), func(id string) bool { return id != c.id }) {
 			return c.unlabel(ctx, s, n.ID)
 		}
@@ -282,7 +284,7 @@ func (c *cluster) forget(ctx context.Context, s *view, seats []*seat) error {
 }
 
 func (c *cluster) unlabel(ctx context.Context, s *view, node string) error {
-	return await(ctx, swarmTime, "Swarm to take a label off a node", func(ctx context.Context) error {
+	return wait.For(ctx, swarmTime, "Swarm to take a label off a node", func(ctx context.Context) error {
 		return ignoreMissing(update(ctx, s, node, func(n *swarmapi.Node) error {
 			delete(n.Spec.Labels, memberLabel+c.id)
 			return nil
@@ -291,7 +293,7 @@ func (c *cluster) unlabel(ctx context.Context, s *view, node string) error {
 }
 
 func removeNode(ctx context.Context, s *view, node string) error {
-	return await(ctx, swarmTime, "Swarm to remove a node", func(ctx context.Context) error {
+	return wait.For(ctx, swarmTime, "Swarm to remove a node", func(ctx context.Context) error {
 		_, err := s.engine.NodeRemove(ctx, node, client.NodeRemoveOptions{Force: true})
 		return ignoreMissing(err)
 	})

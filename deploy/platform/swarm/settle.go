@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"consolas/deploy/platform/wait"
 )
 
 // recent is how old a view of the other members may be when one is observed. Observing all takes one look at each.
@@ -98,7 +100,7 @@ func (c *cluster) settle(ctx context.Context) error {
 		return err
 	}
 	views := c.known(ctx)
-	err = each(views, func(_ int, v *view) error {
+	err = wait.Each(views, func(v *view) error {
 		if !c.adrift(s, v) {
 			return nil
 		}
@@ -123,7 +125,7 @@ func (c *cluster) settle(ctx context.Context) error {
 
 // awaitReturn waits for the members that were cut off until now, lest they lose their roles just as they come back.
 func (c *cluster) awaitReturn(ctx context.Context) error {
-	return await(ctx, swarmTime, "all members to be ready", func(ctx context.Context) error {
+	return wait.For(ctx, swarmTime, "all members to be ready", func(ctx context.Context) error {
 		s := c.quickSteward(ctx)
 		if s == nil {
 			return nil // arranging deals with that
@@ -139,5 +141,5 @@ func (c *cluster) awaitReturn(ctx context.Context) error {
 
 // unmanaged reports whether the error says that no member can change the swarm, and that waiting is of no use.
 func unmanaged(err error) bool {
-	return errors.Is(err, final{errNoSwarm}) || errors.As(err, &outsideError{})
+	return errors.Is(err, wait.Final(errNoSwarm)) || errors.As(err, &outsideError{})
 }

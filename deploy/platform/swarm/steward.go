@@ -18,6 +18,7 @@ import (
 	swarmapi "github.com/moby/moby/api/types/swarm"
 
 	"consolas/deploy/platform"
+	"consolas/deploy/platform/wait"
 )
 
 // errNoSwarm says that no swarm can be reached, and none was to be made.
@@ -92,7 +93,7 @@ func (c *cluster) steward(ctx context.Context, rebuild bool, founder string) (*v
 	if s != nil {
 		return s, nil
 	}
-	err := await(ctx, max(c.setup.Deploy.Patience, swarmTime), "a manager with quorum", func(ctx context.Context) error {
+	err := wait.For(ctx, max(c.setup.Deploy.Patience, swarmTime), "a manager with quorum", func(ctx context.Context) error {
 		views := c.seeAll(ctx, time.Now())
 		if s = c.stewardAmong(views); s != nil {
 			return nil
@@ -100,7 +101,7 @@ func (c *cluster) steward(ctx context.Context, rebuild bool, founder string) (*v
 		if err := c.restore(ctx, views, rebuild, founder); err != nil {
 			return err
 		}
-		return await(ctx, swarmTime, "the new manager", func(ctx context.Context) error {
+		return wait.For(ctx, swarmTime, "the new manager", func(ctx context.Context) error {
 			if s = c.stewardAmong(c.seeManagers(ctx)); s == nil {
 				return errNoSwarm
 			}
@@ -181,7 +182,7 @@ func (c *cluster) restore(ctx context.Context, views []*view, rebuild bool, foun
 	case len(a.foreign) > 0 && a.unseen == nil:
 		return errOutside(a.foreign[0])
 	case len(nodes) == 0 && founder == "" || !rebuild && a.unseen == nil:
-		return final{errNoSwarm}
+		return wait.Final(errNoSwarm)
 	case a.unseen != nil:
 		return a.unseen
 	}
@@ -196,7 +197,7 @@ func (c *cluster) restore(ctx context.Context, views []*view, rebuild bool, foun
 		err = c.foundAnew(ctx, views, nodes, founder)
 	}
 	if err != nil {
-		return final{err}
+		return wait.Final(err)
 	}
 	return nil
 }
@@ -209,20 +210,20 @@ func (c *cluster) foundAnew(ctx context.Context, views, nodes []*view, founder s
 	}
 	m := views[first].Member
 	// All records come first, since the networks are made from them.
-	if err := each(nodes, func(_ int, v *view) error { return c.recordAttached(ctx, v) }); err != nil {
+	if err := wait.Each(nodes, func(v *view) error { return c.recordAttached(ctx, v) }); err != nil {
 		return err
 	}
 	if err := c.tieAll(ctx); err != nil && len(nodes) > 0 {
 		return err
 	}
-	if err := each(nodes, func(_ int, v *view) error { return c.abandon(ctx, v) }); err != nil {
+	if err := wait.Each(nodes, func(v *view) error { return c.abandon(ctx, v) }); err != nil {
 		return err
 	}
 	if err := c.found(ctx, c.lookAtSwarm(ctx, m), views); err != nil {
 		return err
 	}
 	s := c.lookAtSwarm(ctx, m)
-	return each(nodes, func(_ int, v *view) error { return c.rejoin(ctx, s, v) })
+	return wait.Each(nodes, func(v *view) error { return c.rejoin(ctx, s, v) })
 }
 
 // rejoin enlists a machine that was a node before. If it had joined the deployment, it has so again.

@@ -13,6 +13,8 @@ import (
 
 	swarmapi "github.com/moby/moby/api/types/swarm"
 
+	"consolas/deploy/platform/mesh"
+	"consolas/deploy/platform/wait"
 	"consolas/deploy/system"
 )
 
@@ -67,7 +69,7 @@ func (w *web) changes(v *view) map[string]system.Mesh {
 	own := system.Mesh{Inner: w.inner[v.ID], Guarded: swarmPorts(), Bridge: gatewayBridge}
 	covered := map[netip.Addr]bool{}
 	for _, o := range w.tied {
-		if p := peer(v, o, w.inner); o.ID != v.ID && (p.Device != "" || p.Key != "" && v.TunnelKey != "") {
+		if p := mesh.Peer(&v.Machine, &o.Machine, w.inner); o.ID != v.ID && (p.Device != "" || p.Key != "" && v.TunnelKey != "") {
 			own.Peers, covered[p.Inner] = append(own.Peers, p), true
 		}
 	}
@@ -106,7 +108,7 @@ func (w *web) lasting(peers []system.Peer) []system.Peer {
 
 // needsKey reports whether a machine must have a tunnel, and cannot yet.
 func (w *web) needsKey(v *view) bool {
-	return v.TunnelKey == "" && slices.ContainsFunc(w.tied, func(o *view) bool { return o.ID != v.ID && peer(v, o, w.inner).Device == "" })
+	return v.TunnelKey == "" && slices.ContainsFunc(w.tied, func(o *view) bool { return o.ID != v.ID && mesh.Peer(&v.Machine, &o.Machine, w.inner).Device == "" })
 }
 
 // tie gives every member the mesh that it should have, and returns what failed on which. It calls only
@@ -125,7 +127,7 @@ func (c *cluster) tie(ctx context.Context) (map[string]error, error) {
 	failed, began := map[string]error{}, time.Now()
 	pass := func(change func(*web, *view) error) {
 		w := c.web(c.known(ctx))
-		_ = each(w.tied, func(_ int, v *view) error {
+		_ = wait.Each(w.tied, func(v *view) error {
 			if err := change(w, v); err != nil {
 				mu.Lock()
 				defer mu.Unlock()
@@ -179,21 +181,5 @@ func (c *cluster) setMesh(ctx context.Context, v *view, key string, m system.Mes
 // checkReach makes sure that two members reach each other, since a node can join while no data flows.
 func (c *cluster) checkReach(ctx context.Context, a, b *view) error {
 	inner := map[string]netip.Addr{a.ID: a.inner(), b.ID: b.inner()}
-	return each([][2]*view{{a, b}, {b, a}}, func(i int, pair [2]*view) error {
-		from, to := pair[0], pair[1]
-		p := peer(from, to, inner)
-		if p.Device == "" && i > 0 {
-			return nil // a tunnel that answers works both ways
-		}
-		return await(ctx, c.reachTime, from.ID+" to reach "+to.ID, func(ctx context.Context) error {
-			blocked, err := system.Blocked(ctx, from.Host, to.Host, p.Inner, swarmPorts())
-			switch {
-			case err != nil || len(blocked) == 0:
-				return err
-			case p.Device == "":
-				return fmt.Errorf("their tunnel carries nothing: open the port %d/udp between %s and %s", system.TunnelPort, peer(to, from, inner).Endpoint, p.Endpoint)
-			}
-			return fmt.Errorf("open the ports %s of %s to %s", strings.Trim(fmt.Sprint(blocked), "[]"), p.Inner, inner[from.ID])
-		})
-	})
+	return mesh.CheckReach(ctx, &a.Machine, &b.Machine, inner, swarmPorts(), c.reachTime)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/moby/moby/client"
 
 	"consolas/deploy/platform"
+	"consolas/deploy/platform/mesh"
 	"consolas/deploy/system"
 	"consolas/deploy/work"
 )
@@ -37,8 +38,7 @@ const lookTime = 45 * time.Second
 
 // view is what one look at a member found. It is never changed once others can see it.
 type view struct {
-	platform.Member
-	system.Facts
+	mesh.Machine
 	at  time.Time
 	err error // why the machine could not be seen
 
@@ -134,7 +134,7 @@ func (c *cluster) renew(ctx context.Context, m platform.Member, f func(old *view
 	s := c.sightOf(m.ID)
 	release, err := s.busy.alone(ctx)
 	if err != nil {
-		return &view{Member: m, err: err}
+		return &view{Machine: mesh.Machine{Member: m}, err: err}
 	}
 	defer release()
 	v := f(c.latest(m))
@@ -230,7 +230,7 @@ func (c *cluster) seeAll(ctx context.Context, since time.Time) []*view {
 func (c *cluster) known(ctx context.Context) []*view { return c.seeAll(ctx, time.Time{}) }
 
 func (c *cluster) survey(ctx context.Context, m platform.Member) *view {
-	v := &view{Member: m}
+	v := &view{Machine: mesh.Machine{Member: m}}
 	var wg sync.WaitGroup
 	wg.Go(func() { c.askEngine(ctx, v) })
 	bounded, cancel := context.WithTimeout(ctx, lookTime)
@@ -279,4 +279,11 @@ func (c *cluster) askEngine(ctx context.Context, v *view) {
 	if lead > 0 {
 		v.nodes, v.overlaid = list.Items, len(ids) > 0
 	}
+}
+
+func machines(views []*view) (all []*mesh.Machine) {
+	for _, v := range views {
+		all = append(all, &v.Machine)
+	}
+	return all
 }
