@@ -172,23 +172,11 @@ func scaling(t *testing.T, machines lab.BackingOptions, settings func(*lab.Lab) 
 		t.Fatal(said)
 	}
 
-	t.Log("The budget is the limit.")
-	s.millicores.Store(140)
-	s.says(`"web" stays at 2`, "33 a month, and the budget is 25")
-	s.millicores.Store(70)
-	stop()
+	if stop(); !machines.Kubernetes { // no platform has a part in these
+		s.limits(image)
+	}
 
-	t.Log("An edit is not deployed until an operator applies it, and that keeps the count.")
-	s.Write("shop.consolas", shop+"component second { image = %[1]q  memory = 50MiB }\n", image)
-	stop = s.watch("--budget", "100")
-	s.millicores.Store(140)
-	s.says(`"web" stays at 2`, "the spec is not as it was applied")
-	s.millicores.Store(70)
-	stop()
-	s.Run("apply", "--yes", "--hint", "apart(first, second)")
-	s.has(2)
-
-	t.Log("Without load the machine goes, though that takes a move.")
+	t.Log("Without load the machine goes, also where that takes a move.")
 	s.millicores.Store(0)
 	stop = s.watch()
 	s.says(`Scaling "web" from 2 to 1`, "Done in")
@@ -201,4 +189,24 @@ func scaling(t *testing.T, machines lab.BackingOptions, settings func(*lab.Lab) 
 	if stopLoad(); s.failed.Load() > 0 {
 		t.Fatalf("%d of %d calls failed", s.failed.Load(), s.calls.Load())
 	}
+}
+
+// limits leaves a second component on the second machine.
+func (s *story) limits(image string) {
+	s.t.Log("The budget is the limit.")
+	stop := s.watch()
+	s.millicores.Store(140)
+	s.says(`"web" stays at 2`, "33 a month, and the budget is 25")
+	s.millicores.Store(70)
+	stop()
+
+	s.t.Log("An edit is not deployed until an operator applies it, and that keeps the count.")
+	s.Write("shop.consolas", shop+"component second { image = %[1]q  memory = 50MiB }\n", image)
+	stop = s.watch("--budget", "100")
+	s.millicores.Store(140)
+	s.says(`"web" stays at 2`, "the spec is not as it was applied")
+	s.millicores.Store(70)
+	stop()
+	s.Run("apply", "--yes", "--hint", "apart(first, second)")
+	s.has(2)
 }
