@@ -291,7 +291,7 @@ func (p *planner) beginSoftware() {
 func (p *planner) usersDone(o *old) (steps []int, all bool) {
 	for _, name := range o.Names {
 		for _, u := range p.users[name] {
-			step := none
+			var step int
 			switch {
 			case slices.Contains(u.Names, name):
 				continue

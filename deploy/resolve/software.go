@@ -40,8 +40,8 @@ func (r *resolver) software(x *view.Instance, u work.Unit) work.Unit {
 	}}
 	for _, name := range sortedKeys(from.Scripts) {
 		// What only a script that is run by hand reads orders nothing.
-		if at := in; slices.Contains(model.Lifecycle(), name) {
-			s.Scripts[name] = r.script(at, from.Scripts[name], nil)
+		if slices.Contains(model.Lifecycle(), name) {
+			s.Scripts[name] = r.script(in, from.Scripts[name], nil)
 		} else {
 			s.Scripts[name] = r.script(scope{x: x}, from.Scripts[name], nil)
 		}

@@ -136,11 +136,12 @@ func interpreter(text string, outputs []string) []string {
 	if len(outputs) == 0 || !slices.ContainsFunc(words, isShell) {
 		return words
 	}
-	tell := "_consolas_tell() { { set +x; } 2>/dev/null\n"
+	var tell strings.Builder
+	tell.WriteString("_consolas_tell() { { set +x; } 2>/dev/null\n")
 	for _, name := range outputs { // the checker has seen to it that they name variables
-		tell += fmt.Sprintf(`[ -z "${%s+set}" ] || printf '%%s\0' "%[1]s=$%[1]s" >>"$CONSOLAS_OUTPUTS.set"`+"\n", name)
+		fmt.Fprintf(&tell, `[ -z "${%s+set}" ] || printf '%%s\0' "%[1]s=$%[1]s" >>"$CONSOLAS_OUTPUTS.set"`+"\n", name)
 	}
-	return append(words, "-c", tell+`}; trap _consolas_tell EXIT; . "$0"; _consolas_status=$?; _consolas_tell; exit $_consolas_status`)
+	return append(words, "-c", tell.String()+`}; trap _consolas_tell EXIT; . "$0"; _consolas_status=$?; _consolas_tell; exit $_consolas_status`)
 }
 
 // shortestHidden keeps an output such as a port's number from being hidden wherever it stands.
@@ -149,7 +150,7 @@ const shortestHidden = 6
 // environment gives a call's variables, and the values among them that no log may show.
 func (p *Platform) environment(c work.Call) (env, hidden []string, err error) {
 	for _, name := range slices.Sorted(maps.Keys(c.Inputs)) {
-		pair := name + "="
+		var text strings.Builder
 		for _, part := range c.Inputs[name] {
 			value, known := p.Value(part)
 			switch {
@@ -163,9 +164,9 @@ func (p *Platform) environment(c work.Call) (env, hidden []string, err error) {
 			case part.Fact == work.OutputFact && len(value) >= shortestHidden:
 				hidden = append(hidden, value)
 			}
-			pair += value
+			text.WriteString(value)
 		}
-		if env = append(env, pair); strings.ContainsRune(pair, 0) {
+		if env = append(env, name+"="+text.String()); strings.ContainsRune(text.String(), 0) {
 			return nil, nil, errors.New("the input " + name + " has a zero byte, which no variable can hold")
 		}
 	}
