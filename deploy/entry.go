@@ -41,9 +41,14 @@ func (r *run) serve(ctx context.Context, s *plan.Step) error {
 }
 
 func (r *run) closeGates(ctx context.Context, s *plan.Step) error {
-	return r.setGates(ctx, s.Machine, func(open []work.Gate) []work.Gate {
+	err := r.setGates(ctx, s.Machine, func(open []work.Gate) []work.Gate {
 		return slices.DeleteFunc(slices.Clone(open), func(g work.Gate) bool { return !slices.Contains(s.Keep, g.Name) })
 	})
+	if err != nil || r.plan.Entry == "" || s.Machine == r.plan.Entry || len(s.Keep) > 0 || r.machines[s.Machine].District() == "" || !slices.Contains(r.staying, s.Machine) {
+		return err
+	}
+	// A former entry that went on answering at the address would keep its own calls to it from the new one.
+	return r.platform.Claim(ctx, s.Machine, netip.Addr{})
 }
 
 // setGates changes which gates a machine has, and tells the platform even if that seems to know.

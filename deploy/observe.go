@@ -273,7 +273,7 @@ func (d *Deployment) check(s *sight) error {
 		}
 		faults = append(faults, fmt.Errorf("cannot observe %q: %w%s", id, s.faults[id], advice))
 	}
-	latest, others := 0, []string(nil)
+	latest, others := 0, slices.Clone(s.elsewhere)
 	for i := range s.world.Machines {
 		m := &s.world.Machines[i]
 		if latest, others = max(latest, m.Serial), append(others, m.Others...); m.District() != "" {

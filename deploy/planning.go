@@ -60,6 +60,9 @@ func (d *Deployment) Plan(ctx context.Context, r Request) (*plan.Plan, error) {
 	if shutOut && len(s.faults) > 0 {
 		return d.planWayIn(s, t), nil
 	}
+	if d.state.Serial == 0 && len(t.Machines) > 0 && t.Machines[0].ID != work.Local {
+		s.elsewhere = d.namesakes(ctx, s, t)
+	}
 	if err := d.check(s); err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"consolas/deploy/plan"
 	"consolas/deploy/state"
@@ -159,4 +160,27 @@ func (d *Deployment) newestRecord(ctx context.Context, s *sight) (newest *state.
 	}
 	all.Wait()
 	return newest, serial
+}
+
+// namesakes looks for deployments with this one's names in the districts that the target does not use. One whose
+// state is lost may have been moved there by a hint, which is lost too. A district that does not answer shows none.
+func (d *Deployment) namesakes(ctx context.Context, s *sight, t *work.Target) []string {
+	const enough = 20 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, enough)
+	defer cancel()
+	found := make([][]string, len(t.Deploy.Districts))
+	var all sync.WaitGroup
+	for i, district := range t.Deploy.Districts {
+		if s.clouds[district.Name] != nil {
+			continue
+		}
+		all.Go(func() {
+			if c, err := d.openCloud(ctx, district, d.state.Deployment); err == nil {
+				holding, _ := c.List(ctx)
+				found[i] = holding.Others
+			}
+		})
+	}
+	all.Wait()
+	return slices.Concat(found...)
 }

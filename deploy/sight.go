@@ -23,16 +23,17 @@ import (
 
 // sight is one observation, with the connections that it made. The steps go on using them.
 type sight struct {
-	world    plan.World
-	when     time.Time
-	planned  *plan.Plan // from it, or nil
-	settings model.Deploy
-	platform platform.Platform
-	setup    platform.Setup     // that it was opened with
-	software *software.Platform // the same platform, or nil if there is no software
-	clouds   map[string]cloud.Cloud
-	holdings map[string]cloud.Inventory // by district
-	faults   map[string]error           // by machine: why it could not be observed
+	world     plan.World
+	when      time.Time
+	planned   *plan.Plan // from it, or nil
+	settings  model.Deploy
+	platform  platform.Platform
+	setup     platform.Setup     // that it was opened with
+	software  *software.Platform // the same platform, or nil if there is no software
+	clouds    map[string]cloud.Cloud
+	holdings  map[string]cloud.Inventory // by district
+	elsewhere []string                   // the ids of deployments with this one's names, in places that it does not use
+	faults    map[string]error           // by machine: why it could not be observed
 
 	mu      sync.Mutex
 	reached map[string]platform.Member

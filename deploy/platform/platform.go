@@ -75,6 +75,7 @@ type Cluster interface {
 	// is only forgotten by the others.
 	Leave(ctx context.Context, machine string, staying []string) error
 	// Claim makes a machine answer at a second address of its private network, now and after a reboot.
+	// The zero address ends that.
 	Claim(ctx context.Context, machine string, address netip.Addr) error
 }
 

@@ -31,6 +31,11 @@ func TestE2ECloudsTransfer(t *testing.T) {
 	s.Holds(aws, 0, 0)
 	s.Holds(stack, 6, 0)
 	s.within(9)
+
+	t.Log("With the state and its hint gone, a fresh answer would be in the other cloud. It is not deployed twice.")
+	s.Must(os.RemoveAll(filepath.Join(s.Folder, ".consolas")))
+	s.Fails("consolas recover", "apply", "shop.consolas", "--yes")
+	s.Run("recover", "shop.consolas")
 	s.Settled()
 
 	s.Run("apply", "--yes", "--drop-hint", "1", "--hint", e2e.Only(aws))
