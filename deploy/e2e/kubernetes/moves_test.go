@@ -123,19 +123,22 @@ func TestE2EKubernetesMoves(t *testing.T) {
 	c.has(4, 3, "east")
 
 	c.shrinks()
-
-	t.Log("All nodes move to another district, and so each manager is replaced.")
-	c.Run("apply", "--yes", "--drop-hint", "1", "--hint", in("west"), "--move-data", "store-1", "--allow-interruption")
-	c.Run("kubeconfig", "--output", "kubeconfig")
-	c.has(3, 3, "west")
 	c.Flawless(caller)
-	c.awaitGuests()
-	c.Answers(c.store(""), "1234567")
 
 	t.Log("Two of three managers die, one of them with the address. The cluster, its address and the data remain.")
 	c.killTwo()
-	c.Run("reconcile")
-	c.has(3, 3, "west")
+	c.writeShop(1, "6m")
+	c.Run("apply", "--yes")
+	c.has(2, 1, "east")
+	c.awaitGuests()
+	c.Answers(c.store(""), "1234567")
+
+	t.Log("All nodes move to another district, with the user's pods and the control plane.")
+	caller = c.CallByName("/call")
+	c.Run("apply", "--yes", "--drop-hint", "1", "--hint", in("west"), "--move-data", "store-1", "--allow-interruption")
+	c.Flawless(caller)
+	c.Run("kubeconfig", "--output", "kubeconfig")
+	c.has(2, 1, "west")
 	c.awaitGuests()
 	c.Answers(c.store(""), "1234567")
 
@@ -197,7 +200,7 @@ func (c *cluster) shrinks() {
 		c.t.Fatalf("%q is closed, and the pods %s have become %s", closed, before, c.guests())
 	}
 
-	c.t.Log("It shrinks once the budget allows.")
+	c.t.Log("It shrinks once the budget allows. If a manager goes, another takes its place.")
 	c.kubectl("patch", "poddisruptionbudget", "guest", "--patch", `{"spec":{"minAvailable":2}}`)
 	c.writeShop(2, "6m")
 	c.Run("apply", "--yes")

@@ -125,7 +125,7 @@ func TestManagersThatLeaveLaterFillTheGap(t *testing.T) {
 		{"a b c x y z", "x y z", "x y z"}, {"a b c x", "x y z", "x b c"}, {"a b c", "x y z", "b c"}, {"a b c x", "x", "x"}, {"a", "x", ""},
 	} {
 		joined := all.where(func(s *sight) bool { return slices.Contains(strings.Fields(c.joined), s.ID) })
-		if got := strings.Join(joined.heirs("a", strings.Fields(c.staying), nil), " "); got != c.want {
+		if got := strings.Join(joined.heirs("a", strings.Fields(c.staying), nil).ids(), " "); got != c.want {
 			t.Errorf("of %q, with %q staying, the heirs are %q, not %q", c.joined, c.staying, got, c.want)
 		}
 	}

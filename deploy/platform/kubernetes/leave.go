@@ -87,7 +87,9 @@ func (p *Platform) withdraw(ctx context.Context, s *sight, staying []string) err
 		if len(heirs) == 0 {
 			return errors.New("no other node is left to manage the cluster")
 		}
-		if err := p.appoint(ctx, heirs, min(len(heirs), managersFor(len(staying))), len(heirs)); err != nil {
+		// One comes for one that goes, and Settle does the rest.
+		least := min(len(heirs.with(manager))+1, len(heirs), managersFor(len(staying)))
+		if err := p.appoint(ctx, heirs.ids(), least, len(heirs)); err != nil {
 			return err
 		}
 		if s = p.cached(p.entry(s.Member)); s.Role == "" {
@@ -97,7 +99,7 @@ func (p *Platform) withdraw(ctx context.Context, s *sight, staying []string) err
 	})
 }
 
-func (p *Platform) heirs(ctx context.Context, machine string, staying []string) []string {
+func (p *Platform) heirs(ctx context.Context, machine string, staying []string) crew {
 	all, _ := p.crew(ctx) // one that does not answer is no heir
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -106,19 +108,18 @@ func (p *Platform) heirs(ctx context.Context, machine string, staying []string) 
 
 // heirs lists the nodes that may manage in a machine's place: those that stay or, until one of them has joined, any others.
 // Managers that leave later count too, unless enough stay, so that none is replaced twice.
-func (c crew) heirs(machine string, staying []string, leaving map[string]bool) []string {
+func (c crew) heirs(machine string, staying []string, leaving map[string]bool) crew {
 	others := c.joined().where(func(s *sight) bool { return s.ID != machine })
 	stay := others.where(func(s *sight) bool { return slices.Contains(staying, s.ID) })
 	if len(stay) == 0 {
-		return others.where(func(s *sight) bool { return !leaving[s.ID] || s.Role == manager }).ids()
+		return others.where(func(s *sight) bool { return !leaving[s.ID] || s.Role == manager })
 	}
-	heirs := stay.ids()
 	for _, s := range others.with(manager) {
-		if !slices.Contains(heirs, s.ID) && len(heirs) < managersFor(len(staying)) {
-			heirs = append(heirs, s.ID)
+		if !slices.Contains(staying, s.ID) && len(stay) < managersFor(len(staying)) {
+			stay = append(stay, s)
 		}
 	}
-	return heirs
+	return stay
 }
 
 // awaitEmpty keeps a manager of a cluster that ends until the other nodes' copies have been stopped in good order.

@@ -36,7 +36,7 @@ func (p *Platform) halt(ctx context.Context, w *workload) error {
 				return err
 			}
 		}
-		err := wait.For(ctx, p.setup.Deploy.Patience, "leave to end its pod", func(ctx context.Context) error {
+		err := wait.For(ctx, p.setup.Deploy.Patience, "its disruption budget", func(ctx context.Context) error {
 			return p.evict(ctx, &serving[0], w.collection != replicaSets)
 		})
 		if err != nil {
