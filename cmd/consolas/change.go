@@ -236,6 +236,10 @@ func (c *change) plan(ctx context.Context) (*plan.Plan, error) {
 	p, err := c.Plan(ctx, r)
 	if err == nil && !c.flags.revert {
 		p.Source = c.source(&c.flags.problem.specFlags, c.isLocal())
+	} else if err == nil && c.State().Pending != nil {
+		// The spec is that of the apply which failed, so no watcher may solve it.
+		p.Source = c.State().Source
+		p.Source.Digest = ""
 	}
 	return p, err
 }

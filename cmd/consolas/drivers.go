@@ -26,7 +26,7 @@ import (
 	"consolas/model"
 )
 
-// drivers ties the control loop to the real world. No other file names a cloud or a platform.
+// drivers ties the control loop to the real world.
 func drivers(cmd *cobra.Command, base string) deploy.Drivers {
 	return deploy.Drivers{
 		Clouds:    map[string]cloud.Opener{model.AWS: aws.Open, model.GCE: gce.Open, model.OpenStack: openstack.Open},

@@ -223,9 +223,10 @@ func (f *siteFlags) load(cmd *cobra.Command, flags *specFlags, specs []string) (
 		if err != nil {
 			return nil, err
 		}
-		if specs, at.state = s.recall(flags), s.where; len(specs) == 0 {
-			return nil, errors.New("name a spec: the state remembers none")
+		if specs, err = s.recall(flags); err != nil {
+			return nil, err
 		}
+		at.state = s.where
 	}
 	module, list := flags.Load(specs)
 	if module != nil && len(module.Spec.Offers) == 0 {
@@ -239,7 +240,7 @@ func (f *siteFlags) load(cmd *cobra.Command, flags *specFlags, specs []string) (
 }
 
 // recall gives the spec that was last applied, and fills in those of its flags that are not given.
-func (s *site) recall(flags *specFlags) []string {
+func (s *site) recall(flags *specFlags) ([]string, error) {
 	source := s.State().Source
 	files := func(paths []string) (found []string) {
 		for _, path := range paths {
@@ -259,7 +260,25 @@ func (s *site) recall(flags *specFlags) []string {
 	fill(&flags.EnvFiles, files(source.EnvFiles))
 	fill(&flags.Sizes, files(source.Sizes))
 	fill(&flags.Profiles, source.Profiles)
-	return files(source.Specs)
+	fill(&flags.InputFiles, files(source.InputFiles))
+	flags.AllowRemote = flags.AllowRemote || source.AllowRemote
+	for _, name := range source.Inputs {
+		if !slices.Contains(inputNames(flags), name) {
+			return nil, fmt.Errorf("the input %q was given by --input, whose values are not remembered; give it again, or name the spec to do without it", name)
+		}
+	}
+	if len(source.Specs) == 0 {
+		return nil, errors.New("name a spec: the state remembers none")
+	}
+	return files(source.Specs), nil
+}
+
+func inputNames(flags *specFlags) (names []string) {
+	for _, input := range flags.Inputs {
+		name, _, _ := strings.Cut(input, "=")
+		names = append(names, name)
+	}
+	return names
 }
 
 // shortest names a file from the working folder, if it lies below that.
@@ -284,15 +303,18 @@ func (s *site) source(flags *specFlags, local bool) work.Source {
 	}
 	return work.Source{
 		Specs: files(s.specs), Catalogs: files(flags.Catalogs), EnvFiles: files(flags.EnvFiles), Sizes: files(flags.Sizes),
-		Profiles: flags.Profiles, Local: local, Digest: digestOf(s.module),
+		InputFiles: files(flags.InputFiles), Inputs: inputNames(flags), AllowRemote: flags.AllowRemote,
+		Profiles: flags.Profiles, Local: local, Digest: digestOf(s.module, flags),
 	}
 }
 
 // digestOf tells whether a spec's files are the same. It leaves out those that hold variables, and so may hold secrets.
-func digestOf(module *lang.Module) string {
+func digestOf(module *lang.Module, flags *specFlags) string {
 	sum := sha256.New()
 	for _, path := range module.Files {
-		if content, err := os.ReadFile(path); err == nil && !strings.Contains(filepath.Base(path), "env") {
+		name := filepath.Base(path)
+		variables := strings.HasPrefix(name, ".env") || filepath.Ext(name) == ".env" || slices.Contains(slices.Concat(flags.EnvFiles, flags.InputFiles), path)
+		if content, err := os.ReadFile(path); err == nil && !variables {
 			fmt.Fprintf(sum, "%d:%s", len(content), content)
 		}
 	}
