@@ -74,7 +74,10 @@ func (u Unit) Format(n int64) string {
 const Unlimited = math.MaxInt32
 
 // Range is the integers from Min to Max, both included.
-type Range struct{ Min, Max int }
+type Range struct {
+	Min int `json:"min"`
+	Max int `json:"max"`
+}
 
 // Has reports whether n lies in the range.
 func (r Range) Has(n int) bool { return r.Min <= n && n <= r.Max }
