@@ -98,7 +98,9 @@ func (c *cluster) store(query string) string {
 	return "http://" + c.Status().Address + "/call?to=" + url.QueryEscape("store:8080/file?path=/data/kept"+query)
 }
 
-func in(district string) string { return fmt.Sprintf("forall m in Machine: m.district == %q !", district) }
+func in(district string) string {
+	return fmt.Sprintf("forall m in Machine: m.district == %q !", district)
+}
 
 func TestE2EKubernetesMoves(t *testing.T) {
 	t.Parallel()
@@ -159,7 +161,7 @@ func (c *cluster) guardsAccess() {
 		c.t.Fatal("the outside reaches the API")
 	}
 	sealed := ""
-	for _, node := range strings.Fields(c.kubectl("get", "nodes", "--output", "jsonpath={.items[*].metadata.name}")) {
+	for node := range strings.FieldsSeq(c.kubectl("get", "nodes", "--output", "jsonpath={.items[*].metadata.name}")) {
 		c.kubectl("get", "--raw", "/api/v1/nodes/"+node+"/proxy/healthz")
 	}
 	for _, machine := range c.backing.Machines() {

@@ -47,11 +47,11 @@ const callTime = 20 * time.Second
 type refusal struct{ meta.Status }
 
 func (r *refusal) Error() string {
-	text := r.Message
+	parts := []string{r.Message}
 	for i := 0; r.Details != nil && r.Code == http.StatusTooManyRequests && i < len(r.Details.Causes); i++ {
-		text += " " + r.Details.Causes[i].Message
+		parts = append(parts, r.Details.Causes[i].Message)
 	}
-	return keep.Printable(text)
+	return keep.Printable(strings.Join(parts, " "))
 }
 
 func refused(err error, code int32) bool {
@@ -59,9 +59,8 @@ func refused(err error, code int32) bool {
 	return is && r.Code == code
 }
 
-// unless drops a refusal that is as good as success.
-func unless(code int32, err error) error {
-	if refused(err, code) {
+func unlessGone(err error) error {
+	if refused(err, http.StatusNotFound) {
 		return nil
 	}
 	return err
@@ -292,10 +291,10 @@ func (p *Platform) patch(ctx context.Context, path, text string) error {
 
 // delete deletes an object, or all of a narrowed collection, and what they own.
 func (p *Platform) delete(ctx context.Context, path string) error {
-	return unless(http.StatusNotFound, p.send(ctx, request{method: http.MethodDelete, path: path, body: []byte(`{"propagationPolicy":"Background"}`)}))
+	return unlessGone(p.send(ctx, request{method: http.MethodDelete, path: path, body: []byte(`{"propagationPolicy":"Background"}`)}))
 }
 
 // kill deletes pods with so many seconds' grace. With none it does not wait for their node.
 func (p *Platform) kill(ctx context.Context, path string, grace int) error {
-	return unless(http.StatusNotFound, p.send(ctx, request{method: http.MethodDelete, path: path, body: fmt.Appendf(nil, `{"gracePeriodSeconds":%d}`, grace)}))
+	return unlessGone(p.send(ctx, request{method: http.MethodDelete, path: path, body: fmt.Appendf(nil, `{"gracePeriodSeconds":%d}`, grace)}))
 }

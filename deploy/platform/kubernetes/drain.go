@@ -34,7 +34,7 @@ func (p *Platform) cordon(ctx context.Context, node string, closed bool) error {
 func (p *Platform) drain(ctx context.Context, name string) error {
 	node, err := get[core.Node](ctx, p, nodes+"/"+name)
 	if err != nil {
-		return unless(http.StatusNotFound, err)
+		return unlessGone(err)
 	}
 	ours := !node.Spec.Unschedulable || node.Labels[drainingLabel] != ""
 	if ours {
@@ -90,5 +90,5 @@ func (p *Platform) evict(ctx context.Context, pod *core.Pod, trial bool) error {
 		path += "?dryRun=All"
 	}
 	body := fmt.Appendf(nil, `{"apiVersion":"policy/v1","kind":"Eviction","metadata":{"name":%q}}`, pod.Name)
-	return unless(http.StatusNotFound, p.send(ctx, request{method: http.MethodPost, path: path, body: body}))
+	return unlessGone(p.send(ctx, request{method: http.MethodPost, path: path, body: body}))
 }

@@ -54,7 +54,7 @@ func faultOf(pod *core.Pod) string {
 		switch end := cmp.Or(c.State.Terminated, c.LastTerminationState.Terminated); {
 		case c.Ready:
 		case c.State.Running != nil:
-			return title(c.Name) + " fails its check"
+			return title(c.Name) + " is not healthy"
 		case end != nil:
 			return title(c.Name) + " " + ending(end)
 		case c.State.Waiting != nil:

@@ -63,11 +63,12 @@ func (p *Platform) install(ctx context.Context, m platform.Member) error {
 	}
 	if s.Deployment != p.id {
 		found, err := host.Output(ctx, m.Host, `ls -d /etc/kubernetes/kubelet.conf /etc/kubernetes/pki/ca.crt /var/lib/etcd /var/lib/kubelet/config.yaml 2>/dev/null || true`)
-		if err != nil {
+		switch {
+		case err != nil:
 			return err
-		} else if s.Deployment != "" {
+		case s.Deployment != "":
 			return fmt.Errorf("it is a node of the deployment %s, and a machine can be in only one cluster", s.Deployment)
-		} else if found != "" {
+		case found != "":
 			return fmt.Errorf("it has %s, so it seems to be part of a cluster that consolas did not found: use another server, or run `kubeadm reset` on it", strings.Fields(found)[0])
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"maps"
 	"net"
-	"net/http"
 	"net/netip"
 	"slices"
 	"time"
@@ -158,7 +157,7 @@ func (w *workload) relabelling(names []string) map[string]string {
 
 func (p *Platform) relabel(ctx context.Context, w *workload, names []string) error {
 	for path, patch := range w.relabelling(names) {
-		if err := unless(http.StatusNotFound, p.patch(ctx, path, patch)); err != nil {
+		if err := unlessGone(p.patch(ctx, path, patch)); err != nil {
 			return err
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -50,11 +49,11 @@ func (p *Platform) survey(ctx context.Context, m platform.Member) (node work.Nod
 		switch kind {
 		case "record":
 			var h keep.Heading
-			if json.Unmarshal([]byte(text), &h) != nil || h.App != d.App || h.Name != d.Name {
-				continue
-			} else if h.ID == d.ID {
+			switch {
+			case json.Unmarshal([]byte(text), &h) != nil || h.App != d.App || h.Name != d.Name:
+			case h.ID == d.ID:
 				node.Serial = h.Serial
-			} else {
+			default:
 				node.Others = append(node.Others, h.ID)
 			}
 		case "volume":
@@ -93,7 +92,7 @@ func (p *Platform) observeNode(ctx context.Context, s *sight, n *work.Node) erro
 	}
 	slices.SortFunc(n.Copies, func(a, b work.Copy) int { return cmp.Compare(a.ID, b.ID) })
 	node, err := get[core.Node](ctx, p, nodes+"/"+nodeName(s.ID))
-	if unless(http.StatusNotFound, err) != nil {
+	if unlessGone(err) != nil {
 		return err
 	}
 	all, _ := p.crew(ctx) // one that does not answer is a fault of its own

@@ -173,7 +173,7 @@ func (p *Platform) demote(ctx context.Context, s *sight) error {
 	}
 	if err == nil {
 		const labels = `{"metadata":{"labels":{"node-role.kubernetes.io/control-plane":null,"node.kubernetes.io/exclude-from-external-load-balancers":null}}}`
-		err = unless(http.StatusNotFound, p.patch(ctx, nodes+"/"+nodeName(s.ID), labels))
+		err = unlessGone(p.patch(ctx, nodes+"/"+nodeName(s.ID), labels))
 	}
 	if err == nil {
 		_, err = p.note(ctx, s.Member, func(l *place) { l.Role = "" })

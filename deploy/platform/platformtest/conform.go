@@ -10,12 +10,14 @@ import (
 	"io"
 	"io/fs"
 	"net/url"
+	"os"
 	"reflect"
 	"strings"
 	"testing"
 	"time"
 
 	"consolas/deploy/lab"
+	"consolas/deploy/resolve"
 	"consolas/deploy/work"
 	"consolas/model"
 )
@@ -34,7 +36,7 @@ func Conform(t *testing.T, s Subject) {
 		run  func()
 	}{
 		{"join", r.join}, {"run", r.run}, {"exposure", r.exposure}, {"rollout", r.rollout}, {"failures", r.failures},
-		{"data", r.data}, {"domains", r.domains}, {"recovery", r.recovery}, {"leave", r.leave},
+		{"machine", r.machine}, {"data", r.data}, {"domains", r.domains}, {"recovery", r.recovery}, {"leave", r.leave},
 	} {
 		if !t.Run(part.name, func(t *testing.T) { r.t = t; part.run() }) {
 			return
@@ -142,7 +144,7 @@ func (r *life) exposure() {
 	defer cancel()
 	open, tries := make(chan string), 0
 	for _, h := range r.Hosts {
-		for _, port := range append([]int{80, 8080}, r.Private...) {
+		for _, port := range append([]int{80, 8080, 9000}, r.Private...) {
 			tries++
 			go func() {
 				address := fmt.Sprint(h.Public, ":", port)
@@ -212,30 +214,52 @@ func (r *life) failures() {
 	sick := unit("sick", r.Lab.Standin(lab.StandinOptions{}))
 	sick.Containers[0].Env = map[string]string{"STANDIN_UNHEALTHY": "1"}
 	sick.Containers[0].Health.Interval, sick.Containers[0].Health.Retries = time.Second, 2
-	units := []*work.Unit{
+	copies, failures := r.tryAll(
 		script("job", "true", true, model.OnFailure), script("badjob", "echo no such table; exit 4", true, model.Never),
 		script("crash", `echo "refused $TOKEN"; exit 3`, false, model.Always), sick,
-	}
-	copies, failures, done := make([]work.Copy, len(units)), make([]error, len(units)), make(chan struct{})
-	for i, u := range units {
-		go func() {
-			copies[i], failures[i] = r.try(u, u.Label+"-r1", r.a)
-			done <- struct{}{}
-		}()
-	}
-	for range units {
-		<-done
-	}
+	)
 	if r.must(failures[0]); copies[0].Phase != work.Done || r.seen(copies[0]).Phase != work.Done {
 		r.t.Fatalf("the job is %+v", copies[0])
 	}
 	r.fails(failures[1], "code 4", "no such table")
 	r.fails(failures[2], "code 3", "refused ***")
-	if r.fails(failures[3], "check"); r.seen(copies[3]).Phase != work.Unhealthy {
+	if r.fails(failures[3], "not healthy"); r.seen(copies[3]).Phase != work.Unhealthy {
 		r.t.Fatalf("the copy that fails its check is seen as %+v", r.seen(copies[3]))
 	}
 	r.remove(copies...)
 	r.fails(r.Fetch(r.t.Context(), r.a, unit("absent", lab.Registry+"/absent:1")), "absent")
+}
+
+// machine tries what a unit takes from its machine: files, a folder, a loopback port, its network and its clock.
+func (r *life) machine() {
+	folder := r.t.TempDir()
+	r.must(os.WriteFile(folder+"/page", []byte("uploaded"), 0o644))
+	digest, err := resolve.Digest(folder)
+	r.must(err)
+	image := r.Lab.Standin(lab.StandinOptions{})
+	bound, hosted, timed := unit("bound", image), unit("hosted", image), unit("timed", r.Lab.Busybox())
+	bound.Ports[0].Published, bound.Restart = 9000, model.OnFailure
+	bound.Containers[0].Mounts = []work.Mount{
+		{Kind: work.FileMount, Source: folder, Digest: digest, Path: "/site"}, {Kind: work.HostMount, Source: "/srv/made", Path: "/made", Writable: true},
+	}
+	hosted.HostNetwork, hosted.Ports[0].Published = true, 8080
+	timed.Job, timed.Schedule, timed.Restart, timed.Ports = true, "0 0 1 1 *", model.OnFailure, nil
+	timed.Containers[0].Health, timed.Containers[0].Command = nil, []string{"true"}
+	copies, failures := r.tryAll(bound, hosted, timed)
+	r.must(errors.Join(failures...))
+	for _, c := range copies {
+		if seen := r.seen(c); seen.Phase != work.Healthy {
+			r.t.Fatalf("%s is seen as %+v", c.ID, seen)
+		}
+	}
+	const ask = `bash -c 'exec 3<>"/dev/tcp/127.0.0.1/$0"; printf "GET %s HTTP/1.0\r\n\r\n" "$1" >&3; cat <&3' "$@"`
+	r.Hosts[0].Run(ask, "9000", "/file?path=/made/file&write=written")
+	if said := r.Hosts[0].Run(ask+"; cat /srv/made/file", "9000", "/file?path=/site/page"); !strings.HasSuffix(said, "uploadedwritten") {
+		r.t.Fatalf("the machine is told %q", said)
+	}
+	r.Hosts[0].Run(ask, "8080", "/")
+	r.exposure()
+	r.remove(copies...)
 }
 
 func (r *life) data() {

@@ -122,6 +122,17 @@ func (r *rig) try(u *work.Unit, id, machine string) (work.Copy, error) {
 	return r.Start(r.t.Context(), work.CopyOf(u, id, machine), u)
 }
 
+// tryAll starts units on the first machine at once.
+func (r *rig) tryAll(units ...*work.Unit) ([]work.Copy, []error) {
+	copies, failures := make([]work.Copy, len(units)), make([]error, len(units))
+	var all sync.WaitGroup
+	for i, u := range units {
+		all.Go(func() { copies[i], failures[i] = r.try(u, u.Label+"-r1", r.a) })
+	}
+	all.Wait()
+	return copies, failures
+}
+
 func (r *rig) start(u *work.Unit, id, machine string) work.Copy {
 	r.t.Helper()
 	c, err := r.try(u, id, machine)
