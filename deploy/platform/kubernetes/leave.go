@@ -79,6 +79,11 @@ func (p *Platform) withdraw(ctx context.Context, s *sight, staying []string) err
 	if err := p.drain(ctx, nodeName(s.ID)); err != nil {
 		return err
 	}
+	// Copies that were removed while no API was there still run, and names still lead to them.
+	left, err := p.workloads(ctx, machineLabel+"="+nodeName(s.ID), kindLabel+"="+copyKind)
+	if err = cmp.Or(err, wait.Each(left, func(w workload) error { return p.discard(ctx, w.Name) })); err != nil {
+		return err
+	}
 	return p.roles.With(ctx, func() error {
 		if s = p.cached(p.entry(s.Member)); s.Role != manager && s.Role != between {
 			return nil
