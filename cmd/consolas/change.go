@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -217,6 +218,8 @@ func (c *change) solve(p *model.Problem) (answer *model.Config, err error) {
 		if c.search, err = c.flags.search.start(c.cmd); err != nil {
 			return nil, err
 		}
+	} else {
+		started = time.Now() // Each search has the whole time limit.
 	}
 	if answer, err = c.search.solve(p, 1); err != nil {
 		return nil, err

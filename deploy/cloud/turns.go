@@ -45,3 +45,6 @@ func (m *Memo[T]) Get(ctx context.Context, key string, find func() (T, error)) (
 
 // Forget has the next Get look again.
 func (m *Memo[T]) Forget(key string) { m.values.Delete(key) }
+
+// Clear forgets all.
+func (m *Memo[T]) Clear() { m.values.Clear() }

@@ -54,11 +54,11 @@ type driver struct {
 	district model.District
 	owner    work.Deployment
 
-	turns   turns
-	images  memo[types.Image] // by architecture and system
-	zones   memo[[]string]    // in which a type is offered, sorted
-	places  memo[place]       // by zone, until the next Prepare or Clear
-	pending sync.Map          // by name, until when a machine that was ordered and has not been seen may still show
+	turns   cloud.Turns
+	images  cloud.Memo[types.Image] // by architecture and system
+	zones   cloud.Memo[[]string]    // in which a type is offered, sorted
+	places  cloud.Memo[place]       // by zone, until the next Prepare or Clear
+	pending sync.Map                // by name, until when a machine that was ordered and has not been seen may still show
 }
 
 // token is the ClientToken for a thing of the deployment.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -175,48 +174,12 @@ func converge(ctx context.Context, what string, pass func() error) error {
 	return err
 }
 
-// turns lets one goroutine at a time work on a thing. Its zero value is ready.
-type turns struct{ byThing sync.Map }
-
-// take waits for the turn, and returns what ends it.
-func (t *turns) take(ctx context.Context, thing string) (func(), error) {
-	stored, _ := t.byThing.LoadOrStore(thing, make(chan struct{}, 1))
-	turn := stored.(chan struct{})
-	select {
-	case turn <- struct{}{}:
-		return func() { <-turn }, nil
-	case <-ctx.Done():
-		return nil, fmt.Errorf("waiting for other work on %s: %w", thing, context.Cause(ctx))
-	}
-}
-
 // alone is converge, in its turn.
 func (d *driver) alone(ctx context.Context, thing, what string, pass func() error) error {
-	done, err := d.turns.take(ctx, thing)
+	done, err := d.turns.Take(ctx, thing)
 	if err != nil {
 		return err
 	}
 	defer done()
 	return converge(ctx, what, pass)
-}
-
-// memo keeps what was looked up, so that many machines cost one look-up. Its zero value is ready.
-type memo[T any] struct {
-	turns  turns
-	values sync.Map
-}
-
-func (m *memo[T]) get(ctx context.Context, key string, find func() (T, error)) (value T, err error) {
-	done, err := m.turns.take(ctx, key)
-	if err != nil {
-		return value, err
-	}
-	defer done()
-	if known, ok := m.values.Load(key); ok {
-		return known.(T), nil
-	}
-	if value, err = find(); err == nil {
-		m.values.Store(key, value)
-	}
-	return value, err
 }

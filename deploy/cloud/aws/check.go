@@ -3,7 +3,6 @@ package aws
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -15,19 +14,14 @@ import (
 
 const policyHelp = "give the credentials the policy in docs/clouds-aws.md"
 
-// findings drops repeats, since many machines share an offer and an image.
-type findings []cloud.Finding
+// findings points to the policy wherever a permission is lacking.
+type findings cloud.Findings
 
 func (f *findings) add(what string, err error, help string) (ok bool) {
-	if err == nil {
-		help = ""
-	} else if code(err) == "UnauthorizedOperation" {
+	if code(err) == "UnauthorizedOperation" {
 		help = policyHelp
 	}
-	if !slices.ContainsFunc(*f, func(old cloud.Finding) bool { return old.What == what }) {
-		*f = append(*f, cloud.Finding{What: what, Err: err, Help: help})
-	}
-	return err == nil
+	return (*cloud.Findings)(f).Add(what, err, help)
 }
 
 func (d *driver) Check(ctx context.Context, offers []model.Machine) []cloud.Finding {

@@ -22,7 +22,7 @@ const ubuntuAccount = "099720109477"
 // image finds the newest image that the district allows for an architecture. Anybody can publish an image
 // under any name, so a name is sought only among trusted owners.
 func (d *driver) image(ctx context.Context, arch string, os model.OS) (types.Image, error) {
-	return d.images.get(ctx, arch+" "+os.String(), func() (types.Image, error) {
+	return d.images.Get(ctx, arch+" "+os.String(), func() (types.Image, error) {
 		name, in := d.district.Image, &ec2.DescribeImagesInput{}
 		switch {
 		case name == "" && os.Name == "ubuntu":

@@ -96,7 +96,7 @@ func (d *driver) buy(ctx context.Context, r cloud.Request) error {
 	case err == nil && slices.ContainsFunc(out.Instances, terminated): // the token was spent, too long ago for a list to tell
 		return fmt.Errorf("%w: it has been terminated", cloud.ErrBroken)
 	case stale(err):
-		d.places.values.Delete(zone)
+		d.places.Forget(zone)
 		return err
 	case code(err) == "IdempotentParameterMismatch": // an earlier attempt bought it, with an older image or other keys
 		return nil

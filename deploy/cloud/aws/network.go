@@ -21,7 +21,7 @@ const (
 )
 
 func (d *driver) Prepare(ctx context.Context, f cloud.Firewall) error {
-	defer d.places.values.Clear()
+	defer d.places.Clear()
 	a := awaited{}
 	return d.alone(ctx, theNetwork, "the network and firewall in "+d.region, func() error {
 		e, err := d.survey(ctx)
@@ -176,7 +176,7 @@ func (d *driver) connect(ctx context.Context, e *estate, vpc string, a awaited) 
 }
 
 func (d *driver) Clear(ctx context.Context) error {
-	defer d.places.values.Clear()
+	defer d.places.Clear()
 	return d.alone(ctx, theNetwork, "the deletion of the network and firewall in "+d.region, func() error {
 		e, err := d.survey(ctx)
 		if err != nil || len(e.words())+len(e.addresses) == 0 {

@@ -23,7 +23,7 @@ type place struct{ subnet, group string }
 // zone is the offer's own, or else the first that has its type. It must be the same at each attempt, since a
 // token buys a machine in every zone that it is tried in.
 func (d *driver) zone(ctx context.Context, offer model.Machine) (string, error) {
-	zones, err := d.zones.get(ctx, offer.Offer, func() ([]string, error) { return d.zonesOffering(ctx, offer.Offer) })
+	zones, err := d.zones.Get(ctx, offer.Offer, func() ([]string, error) { return d.zonesOffering(ctx, offer.Offer) })
 	if err != nil {
 		return "", err
 	}
@@ -121,7 +121,7 @@ func routes(s types.Subnet) func(types.RouteTable) bool {
 
 // place finds a zone's subnet, which in our own VPC it makes at first use.
 func (d *driver) place(ctx context.Context, zone string) (place, error) {
-	return d.places.get(ctx, zone, func() (p place, err error) {
+	return d.places.Get(ctx, zone, func() (p place, err error) {
 		a := awaited{}
 		err = d.alone(ctx, theNetwork, "the subnet of "+zone, func() error {
 			e, err := d.survey(ctx)

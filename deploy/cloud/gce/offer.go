@@ -88,7 +88,7 @@ func (d *driver) image(ctx context.Context, system model.OS, arch string) (*comp
 
 // family names a system's public images, or is empty.
 func family(system model.OS, arch string) string {
-	system, suffix := cmp.Or(system, model.OS{Name: "debian", Version: "12"}), ""
+	system, suffix := cloud.SystemOf(cloud.Request{OS: system}), ""
 	if arch != "amd64" || system.Name == "ubuntu" && system.Version >= "24" {
 		suffix = "-" + arch
 	}

@@ -7,7 +7,6 @@ package openstack
 
 import (
 	"context"
-	"sync"
 
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/flavors"
 	"github.com/gophercloud/gophercloud/v2/openstack/image/v2/images"
@@ -22,7 +21,7 @@ type driver struct {
 	district model.District
 	owner    work.Deployment
 
-	turns    sync.Map // of chan struct{}, by what is being changed
+	turns    cloud.Turns
 	flavours memo[[]flavors.Flavor]
 	images   memo[[]images.Image]
 	external memo[string]
@@ -43,12 +42,5 @@ func (d *driver) turn(ctx context.Context, thing string) (end func(), err error)
 	if err := d.ready(ctx); err != nil {
 		return nil, err
 	}
-	entry, _ := d.turns.LoadOrStore(thing, make(chan struct{}, 1))
-	turn := entry.(chan struct{})
-	select {
-	case turn <- struct{}{}:
-		return func() { <-turn }, nil
-	case <-ctx.Done():
-		return nil, failed("waiting for other work on "+thing, context.Cause(ctx))
-	}
+	return d.turns.Take(ctx, thing)
 }
