@@ -3,6 +3,7 @@ TOOLS := $(CURDIR)/.tools
 export PATH := $(TOOLS)/bin:$(PATH)
 
 GOLANGCI := v2.15.0
+CGO ?= 0
 SUITE ?= .
 BENCH ?= smartgh-10 fleet-10-1 fleet-100-1 zoned-30-1 linked-30-1
 
@@ -11,7 +12,7 @@ BENCH ?= smartgh-10 fleet-10-1 fleet-100-1 zoned-30-1 linked-30-1
 # The program remembers where `make z3` puts Z3, so that it also finds it outside make.
 # Google's SDK brings gRPC, whose debug pages would make the linker keep every method of every SDK: grpcnotrace halves the program.
 build:
-	CGO_ENABLED=0 go build -tags grpcnotrace -ldflags "-X 'main.fetchedZ3=$(TOOLS)/bin/z3'" -o consolas ./cmd/consolas
+	CGO_ENABLED=$(CGO) go build -tags grpcnotrace -ldflags "-X 'main.fetchedZ3=$(TOOLS)/bin/z3'" -o consolas ./cmd/consolas
 
 demo: build z3
 	./consolas solve specs/smartgh.consolas --hints specs/smartgh.hints
