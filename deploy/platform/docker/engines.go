@@ -228,7 +228,7 @@ func connect(ctx context.Context, dial func(context.Context) (net.Conn, error)) 
 		IdleConnTimeout:     time.Minute,
 		DisableCompression:  true,
 	}
-	c, err := client.New(client.WithHost("unix:///docker.sock"), client.WithHTTPResponseHook(mendPeers),
+	c, err := client.New(client.WithHost("unix:///docker.sock"),
 		client.WithHTTPClient(&http.Client{Transport: transport, CheckRedirect: client.CheckRedirect}))
 	if err != nil {
 		return nil, err

@@ -63,7 +63,7 @@ func (e *Engines) survey(ctx context.Context, g *engine) (*stock, error) {
 		return err
 	})
 	all.Go(func() (err error) {
-		networks, err = g.NetworkList(ctx, client.NetworkListOptions{Filters: namesakes})
+		networks, err = ListNetworks(ctx, g.Client, namesakes)
 		return err
 	})
 	all.Go(func() (err error) { files, err = g.sh(ctx, nil, surveyScript, g.Host.Folder(), d.ID); return err })

@@ -26,7 +26,7 @@ const (
 
 // networks returns the ids of the deployment's networks.
 func (c *cluster) networks(ctx context.Context, engine *client.Client) ([]string, error) {
-	list, err := engine.NetworkList(ctx, client.NetworkListOptions{Filters: c.engines.Filter(networkKind)})
+	list, err := docker.ListNetworks(ctx, engine, c.engines.Filter(networkKind))
 	var ids []string
 	for _, n := range list.Items {
 		if n.Name == c.engines.Network() {

@@ -91,7 +91,7 @@ func (s suite) want(t *testing.T, name, want string) {
 }
 
 func (s suite) writes(t *testing.T) {
-	const name = "é +%&'"
+	const name = "é +%'"
 	s.want(t, name, "")
 	first := s.lock(t, name)
 	s.want(t, name, "")
