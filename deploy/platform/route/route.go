@@ -23,6 +23,8 @@ import (
 
 // Router implements platform.Router.
 type Router struct {
+	heard sync.Map // the members, copies and addresses that awaitKnown has waited for
+
 	setup   platform.Setup
 	engines *docker.Engines
 
