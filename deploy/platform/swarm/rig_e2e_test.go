@@ -161,10 +161,8 @@ func roles(h *lab.Host) string {
 func (r *rig) serve(h *lab.Host, name string, options ...string) {
 	r.t.Helper()
 	h.Run(`network=$1 name=$2 image=$3; shift 3
-		docker create --stop-signal KILL --name "$network-$name" --network "$network" --network-alias "$name" \
-			--label consolas.id="${network#*-}" "$@" "$image" sh -c 'mkdir -p /www; seq 9999 >/www/big; exec httpd -f -h /www'
-		# Attaching can time out just after the managers have changed, so the platform tries again too.
-		docker start "$network-$name" || docker start "$network-$name" || docker start "$network-$name"`,
+		docker run -d --stop-signal KILL --name "$network-$name" --network "$network" --network-alias "$name" \
+			--label consolas.id="${network#*-}" "$@" "$image" sh -c 'mkdir -p /www; seq 9999 >/www/big; exec httpd -f -h /www'`,
 		append([]string{"consolas-" + r.id, name, r.lab.Busybox()}, options...)...)
 }
 

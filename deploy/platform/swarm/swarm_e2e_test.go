@@ -143,8 +143,17 @@ func TestE2EHostsSwarmLostQuorum(t *testing.T) {
 	r.settle()
 	r.same(roles(a), "a* d")
 	done()
+}
 
-	// Now the only manager is lost, and one that was given up comes back in its place.
+func TestE2EHostsSwarmLostOnlyManager(t *testing.T) {
+	l := lab.New(t)
+	hosts := l.Hosts(lab.HostOptions{Name: "a"}, lab.HostOptions{Name: "b"}, lab.HostOptions{Name: "d"})
+	a, b, d := hosts[0], hosts[1], hosts[2]
+	r := newRig(t, l, "0000000c")
+	r.join(a)
+	r.join(d)
+	r.settle()
+	r.serve(d, "two")
 	r.serve(d, "idle")
 	d.Run(`docker stop consolas-0000000c-idle`)
 	const address = `docker inspect consolas-0000000c-two --format '{{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}}'`
@@ -157,7 +166,6 @@ func TestE2EHostsSwarmLostQuorum(t *testing.T) {
 	r.same(d.Run(address), before)
 	d.Run(`docker start consolas-0000000c-idle`)
 	r.reaches(d, "idle", "two")
-	b.Reboot()
 	r.join(b)
 	r.settle()
 	r.same(roles(d), "b d*")
